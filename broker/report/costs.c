@@ -5,8 +5,11 @@
 /* A row's fields before `cost` are the keys, in the order of the query's columns. */
 static const ProtobufCFieldDescriptor *key_field(size_t index)
 {
-    const ProtobufCFieldDescriptor *field = &paddock__cost_row__descriptor.fields[index];
-    return field->type == PROTOBUF_C_TYPE_STRING ? field : NULL;
+    static const char *const names[] = {"tenant", "cost_center", "meter",    "day",
+                                        "month",  "route",       "provider", "model"};
+    return index < G_N_ELEMENTS(names) ? protobuf_c_message_descriptor_get_field_by_name(
+                                             &paddock__cost_row__descriptor, names[index])
+                                       : NULL;
 }
 
 static bool read_keys(const Paddock__CostRequest *request, unsigned *ret_keys, Error *err)

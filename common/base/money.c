@@ -12,6 +12,15 @@ bool money_parse(const char *text, Money *ret_amount, Error *err)
     return true;
 }
 
+bool money_parse_signed(const char *text, Money *ret_amount, Error *err)
+{
+    text += strspn(text, " ");
+    if (!money_parse(text + (*text == '-' || *text == '+'), ret_amount, err))
+        return false;
+    *ret_amount = *text == '-' ? -*ret_amount : *ret_amount;
+    return true;
+}
+
 ShortText money_format(Money amount)
 {
     return decimal_format(amount, MONEY_SCALE, 2);

@@ -12,6 +12,8 @@ enum {
 
 /* Takes "5", "0.25", "$5.00" or "1.4e-5": zero to a trillion dollars. */
 MUST_CHECK bool money_parse(const char *text, Money *ret_amount, Error *err);
+/* The same, with a sign in front if it has one: "-$5.00". */
+MUST_CHECK bool money_parse_signed(const char *text, Money *ret_amount, Error *err);
 
 /* Exact, with at least two places: "5.00", "0.000412". */
 ShortText money_format(Money amount);

@@ -176,6 +176,20 @@ ShortText day_format(int32_t day)
     return result;
 }
 
+bool month_parse(const char *text, int32_t *ret_day, Error *err)
+{
+    g_autofree char *first = g_strconcat(text, "-01", NULL);
+    return day_parse(first, ret_day, err) ||
+           error_set(err, ERROR_INVALID, "\"%.40s\" is not a month such as 2027-01", text);
+}
+
+ShortText month_format(int32_t day)
+{
+    ShortText result = day_format(day);
+    *strrchr(result.text, '-') = '\0';
+    return result;
+}
+
 int32_t day_month_start(int32_t day, int months_later)
 {
     struct tm fields = calendar(day * (DAY_US / SECOND_US));

@@ -42,5 +42,8 @@ ShortText time_format(int64_t us);
 /* A UTC day, "2027-01-31", counted from 1970-01-01. */
 MUST_CHECK bool day_parse(const char *text, int32_t *ret_day, Error *err);
 ShortText day_format(int32_t day);
+/* A month, "2027-01", as its first day; and the month of any day. */
+MUST_CHECK bool month_parse(const char *text, int32_t *ret_day, Error *err);
+ShortText month_format(int32_t day);
 /* The first day of the month that is `months_later` after the month of `day`. */
 int32_t day_month_start(int32_t day, int months_later);

@@ -4,6 +4,8 @@
 #include "common/base/arena.h"
 #include "common/base/money.h"
 #include "proto/messages/api.pb-c.h"
+#include "proto/messages/audit.pb-c.h"
+#include "proto/messages/cost.pb-c.h"
 #include "proto/messages/gateway.pb-c.h"
 
 typedef ProtobufCBinaryData Bytes;

@@ -66,3 +66,40 @@ bool audit_head_is_signed(const AuditHead *head, const char *chain, const Key *p
     return crypto_sign_verify_detached(head->signature, digest.bytes, KEY_BYTES,
                                        public_key->bytes) == 0;
 }
+
+char *audit_hex(Arena *arena, const void *bytes, size_t size)
+{
+    return sodium_bin2hex(arena_alloc(arena, size * 2 + 1), size * 2 + 1, bytes, size);
+}
+
+bool audit_read_hex(const char *text, void *bytes, size_t size, Error *err)
+{
+    return (strlen(text) == size * 2 &&
+            sodium_hex2bin(bytes, size, text, size * 2, NULL, NULL, NULL) == 0) ||
+           error_set(err, ERROR_INVALID, "it is not %zu hex digits", size * 2);
+}
+
+Paddock__SignedHead *audit_head_show(Arena *arena, const AuditHead *head, const char *chain)
+{
+    Paddock__SignedHead *shown = message_new(arena, signed_head);
+    shown->tenant = arena_strdup(arena, chain);
+    shown->rows = head->number;
+    shown->head = audit_hex(arena, &head->hash, KEY_BYTES);
+    shown->signature = audit_hex(arena, head->signature, sizeof head->signature);
+    return shown;
+}
+
+bool audit_head_read(const Paddock__SignedHead *shown, const Key *public_key, AuditHead *ret_head,
+                     Error *err)
+{
+    ret_head->number = shown->rows;
+    if (!audit_read_hex(shown->head, &ret_head->hash, KEY_BYTES, err))
+        return error_prefix(err, "head");
+    if (!audit_read_hex(shown->signature, ret_head->signature, sizeof ret_head->signature, err))
+        return error_prefix(err, "signature");
+    return audit_head_is_signed(ret_head, shown->tenant, public_key) ||
+           error_set(err, ERROR_INVALID,
+                     "the head of chain \"%.80s\" was not signed with this key: it has been "
+                     "changed, or is another installation's",
+                     shown->tenant);
+}

@@ -31,3 +31,12 @@ AuditSigner audit_signer_from_seed(const Key *seed);
 void audit_head_advance(AuditHead *head, const char *chain, const AuditEntry *entry);
 void audit_head_sign(AuditHead *head, const char *chain, const AuditSigner *signer);
 bool audit_head_is_signed(const AuditHead *head, const char *chain, const Key *public_key);
+
+/* Hashes, keys and signatures are shown as hex. Reading one fails unless it has just that size. */
+char *audit_hex(Arena *arena, const void *bytes, size_t size);
+MUST_CHECK bool audit_read_hex(const char *text, void *bytes, size_t size, Error *err);
+
+Paddock__SignedHead *audit_head_show(Arena *arena, const AuditHead *head, const char *chain);
+/* Fails unless that key has signed it. */
+MUST_CHECK bool audit_head_read(const Paddock__SignedHead *shown, const Key *public_key,
+                                AuditHead *ret_head, Error *err);
