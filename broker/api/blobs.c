@@ -40,6 +40,22 @@ bool blob_read(Db *db, const Blob *blob, uint32_t first, uint32_t most_chunks, i
     return true;
 }
 
+/* A job's own blob goes with the job. An upload goes if no job comes to need it. */
+static void note_for_retention(Statements *write, const Blob *blob, uint32_t chunk)
+{
+    if (uuid_is_nil(&blob->job)) {
+        Parameters *parameters = statements_add(write, QUERY_BLOB_LOOSEN);
+        put_int(parameters, blob->vault.tenant);
+        put_uuid(parameters, &blob->id);
+        put_time(parameters, g_get_real_time());
+    } else if (chunk == 0) {
+        Parameters *row = statements_add(write, QUERY_JOB_NEED_INSERT);
+        put_uuid(row, &blob->job);
+        put_int(row, blob->vault.tenant);
+        put_uuid(row, &blob->id);
+    }
+}
+
 static bool put_chunk(Call *call, Db *db, Error *err)
 {
     const Transfer *transfer = call->data;
@@ -50,6 +66,7 @@ static bool put_chunk(Call *call, Db *db, Error *err)
     Parameters *parameters = add_chunk_query(&write, QUERY_BLOB_PUT, blob, transfer->chunk);
     put_int(parameters, (int64_t)transfer->data.len);
     put_bytes(parameters, encrypted.data, encrypted.len);
+    note_for_retention(&write, blob, transfer->chunk);
     return db_run(db, &write, err) && api_acknowledge(call);
 }
 

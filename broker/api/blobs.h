@@ -7,6 +7,7 @@
 typedef struct {
     Vault vault;
     Uuid id;
+    Uuid job; /* that writes it; all zeros for an upload */
 } Blob;
 
 enum {

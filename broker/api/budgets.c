@@ -1,4 +1,5 @@
-/* Ceilings and prices, as they are now. */
+#include "broker/api/budgets.h"
+
 #include <string.h>
 
 #include "broker/api/api.h"
@@ -8,17 +9,15 @@
 
 typedef struct {
     Arena *arena;
-    int32_t today;
+    const Commit *commit;
     Paddock__BudgetReply reply;
 } Sheet;
 
-static void add_account(Sheet *sheet, const Tenant *owner, char *route, char *period,
-                        const Account *account)
+static Paddock__BudgetRow *show_account(Arena *arena, const Tenant *owner, char *period,
+                                        const Account *account)
 {
-    Arena *arena = sheet->arena;
     Paddock__BudgetRow *row = message_new(arena, budget_row);
     row->tenant = owner->name;
-    row->route = route;
     row->period = period;
     row->spent = message_money(arena, account->spent);
     row->held = message_money(arena, account->held);
@@ -26,23 +25,43 @@ static void add_account(Sheet *sheet, const Tenant *owner, char *route, char *pe
         row->limit = message_money(arena, account->limit);
         row->left = message_money(arena, MAX(account_room(account).now, 0));
     }
-    message_append(arena, &sheet->reply, rows, row);
+    if (account->limit > 0)
+        row->used_percent =
+            message_count(arena, (int64_t)MIN(account->spent * 100 / account->limit, INT64_MAX));
+    return row;
 }
 
-/* A tenant with no limit at all still has its month shown. */
+Paddock__BudgetRow *budgets_show(const Commit *commit, Arena *arena, const Tenant *owner,
+                                 char *route, const Budget *budget, bool monthly)
+{
+    Paddock__BudgetRow *row = show_account(arena, owner, monthly ? "month" : "day",
+                                           monthly ? &budget->month : &budget->day);
+    row->route = route;
+    row->start =
+        arena_strdup(arena, day_format(monthly ? budget->month_start : budget->today).text);
+    if (monthly)
+        row->projected =
+            message_money(arena, budget_projection(budget, owner->created_at_us, commit->now_us));
+    return row;
+}
+
+/* A tenant has its month shown even with no limit on it. */
 static void add_budget(Sheet *sheet, const Tenant *owner, char *route, Budget *budget)
 {
-    budget_roll(budget, sheet->today);
+    Arena *arena = sheet->arena;
+    budget_roll(budget, sheet->commit->today);
     bool daily = budget->day.limit != ACCOUNT_UNLIMITED;
-    if (budget->month.limit != ACCOUNT_UNLIMITED || (!daily && !*route))
-        add_account(sheet, owner, route, "month", &budget->month);
+    if (budget->month.limit != ACCOUNT_UNLIMITED || !*route)
+        message_append(arena, &sheet->reply, rows,
+                       budgets_show(sheet->commit, arena, owner, route, budget, true));
     if (daily)
-        add_account(sheet, owner, route, "day", &budget->day);
+        message_append(arena, &sheet->reply, rows,
+                       budgets_show(sheet->commit, arena, owner, route, budget, false));
 }
 
 static bool budget(Work *work, Call *call, G_GNUC_UNUSED Error *err)
 {
-    Sheet sheet = {call->arena, work->commit->today, PADDOCK__BUDGET_REPLY__INIT};
+    Sheet sheet = {call->arena, work->commit, PADDOCK__BUDGET_REPLY__INIT};
     Tenant *owner = NULL;
     for (int64_t id = 0; (owner = directory_tenant_at(work->directory, id)); id++) {
         if (!handler_reaches(call, owner))
@@ -63,8 +82,9 @@ static bool job_budget(Work *work, Call *call, Error *err)
     Attempt *attempt = NULL;
     if (!work_attempt(work, request->worker, request->lease, &attempt, err))
         return false;
-    Sheet sheet = {call->arena, work->commit->today, PADDOCK__BUDGET_REPLY__INIT};
-    add_account(&sheet, attempt->job->tenant, "", "job", &attempt->job->account);
+    Sheet sheet = {call->arena, work->commit, PADDOCK__BUDGET_REPLY__INIT};
+    message_append(call->arena, &sheet.reply, rows,
+                   show_account(call->arena, attempt->job->tenant, "job", &attempt->job->account));
     add_budget(&sheet, attempt->job->tenant, "", &attempt->job->tenant->budget);
     return call_reply(call, &sheet.reply);
 }

@@ -105,8 +105,10 @@ static bool retry_target(Work *work, const Target *target, Job **ret_job, bool *
         return error_set(err, ERROR_CONFLICT, "job %s has not ended",
                          uuid_format(&target->id).text);
     if (!target->retry)
-        return error_set(err, ERROR_CONFLICT, "job %s has no spec to run again",
-                         uuid_format(&target->id).text);
+        return error_set(
+            err, ERROR_CONFLICT,
+            "job %s has no spec to run again: it was refused, or retention has removed its content",
+            uuid_format(&target->id).text);
     *ret_job = queue_find(work->queue, target->tenant, &id);
     *ret_new = !*ret_job;
     if (*ret_job)

@@ -62,23 +62,47 @@ static void compare_models(const Work *work, Arena *arena, const Paddock__Prices
     }
 }
 
-static void compare_routes(const Directory *directory, Arena *arena, const Paddock__Config *config,
-                           Paddock__ApplyReply *changes)
+/* What the entries of all maps of messages look like. */
+typedef struct {
+    ProtobufCMessage base;
+    char *key;
+    ProtobufCMessage *value;
+} MapEntry;
+
+/* Notes one entry of a Config's map on both sides, unless it is what there is already. */
+#define compare_entry(arena, changes, field, asked, old_value)                                     \
+    do {                                                                                           \
+        const ProtobufCMessage *old = (const ProtobufCMessage *)(old_value);                       \
+        if (old && message_equal(old, &(asked)->value->base))                                      \
+            break;                                                                                 \
+        message_append(arena, (changes)->after, field, asked);                                     \
+        if (old)                                                                                   \
+            message_append(arena, (changes)->before, field, with_value(arena, asked, old));        \
+    } while (0)
+
+static void *with_value(Arena *arena, const void *entry, const ProtobufCMessage *value)
 {
-    const Paddock__Settings *shared = directory_operator(directory)->own;
-    for (size_t i = 0; i < config->n_routes; i++) {
-        Paddock__Config__RoutesEntry *asked = config->routes[i];
-        const Paddock__Settings__RoutesEntry *route =
-            map_find(shared->routes, shared->n_routes, asked->key);
-        if (route && message_equal(&route->value->base, &asked->value->base))
-            continue;
-        message_append(arena, changes->after, routes, asked);
-        if (route) {
-            Paddock__Config__RoutesEntry *old = arena_copy(arena, asked, sizeof *asked);
-            old->value = route->value;
-            message_append(arena, changes->before, routes, old);
-        }
-    }
+    MapEntry *copy = arena_copy(arena, entry, sizeof *copy);
+    copy->value = (ProtobufCMessage *)value;
+    return copy;
+}
+
+static const ProtobufCMessage *value_of(const MapEntry *entry)
+{
+    return entry ? entry->value : NULL;
+}
+
+/* The shared routes and the webhooks are the operator's own settings. */
+static void compare_own(const Directory *directory, Arena *arena, const Paddock__Config *config,
+                        Paddock__ApplyReply *changes)
+{
+    const Paddock__Settings *own = directory_operator(directory)->own;
+    for (size_t i = 0; i < config->n_routes; i++)
+        compare_entry(arena, changes, routes, config->routes[i],
+                      value_of(map_find(own->routes, own->n_routes, config->routes[i]->key)));
+    for (size_t i = 0; i < config->n_webhooks; i++)
+        compare_entry(arena, changes, webhooks, config->webhooks[i],
+                      value_of(map_find(own->webhooks, own->n_webhooks, config->webhooks[i]->key)));
 }
 
 static bool check_shared_routes(const Directory *directory, const Paddock__Config *config,
@@ -104,14 +128,7 @@ static bool compare_plans(const Directory *directory, Arena *arena, const Paddoc
         if (!check_shared_routes(directory, config, asked->value, err))
             return error_prefix(err, "plans.%s", asked->key);
         const Plan *plan = directory_plan(directory, asked->key);
-        if (plan && message_equal(&plan->settings->base, &asked->value->base))
-            continue;
-        message_append(arena, changes->after, plans, asked);
-        if (plan) {
-            Paddock__Config__PlansEntry *old = arena_copy(arena, asked, sizeof *asked);
-            old->value = plan->settings;
-            message_append(arena, changes->before, plans, old);
-        }
+        compare_entry(arena, changes, plans, asked, plan ? plan->settings : NULL);
     }
     return true;
 }
@@ -130,14 +147,9 @@ static bool compare_tenants(const Directory *directory, Arena *arena, const Padd
             return error_prefix(err, "tenants.%s", asked->key);
 
         const Tenant *tenant = directory_tenant(directory, asked->key);
-        if (tenant && message_equal(&tenant->own->base, &asked->value->base))
-            continue;
-        message_append(arena, changes->after, tenants, asked);
-        if (tenant) {
-            Paddock__Config__TenantsEntry *old = arena_copy(arena, asked, sizeof *asked);
-            old->value = tenant->own;
-            message_append(arena, changes->before, tenants, old);
-        }
+        if (tenant && !directory_check_alive(tenant, err))
+            return error_prefix(err, "tenants.%s", asked->key);
+        compare_entry(arena, changes, tenants, asked, tenant ? tenant->own : NULL);
     }
     return true;
 }
@@ -149,7 +161,7 @@ bool changes_find(const Work *work, Arena *arena, const Paddock__Config *config,
     changes->after = message_new(arena, config);
     compare_prices(work->directory, arena, config, changes);
     compare_models(work, arena, config->prices, changes);
-    compare_routes(work->directory, arena, config, changes);
+    compare_own(work->directory, arena, config, changes);
     return compare_plans(work->directory, arena, config, changes, err) &&
            compare_tenants(work->directory, arena, config, changes, err);
 }

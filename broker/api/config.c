@@ -1,8 +1,8 @@
-/* Prices, plans and tenants. */
+/* Changes to the configuration: prices, plans and tenants. */
 #include "broker/api/api.h"
 #include "broker/api/changes.h"
+#include "broker/api/tenants.h"
 #include "broker/tenant/chain.h"
-#include "proto/rules/cron.h"
 #include "proto/rules/names.h"
 #include "proto/rules/settings.h"
 
@@ -40,8 +40,9 @@ static void set_model(Work *work, const Paddock__Prices__ModelsEntry *model)
     put_bytes(row, packed.data, packed.len);
 }
 
-/* The shared routes are the operator's own settings; those named here lie over the rest. */
-static void set_routes(Work *work, const Paddock__Config *changes)
+/* The shared routes and the webhooks are the operator's own settings; those named here lie over the
+ * rest. */
+static void set_own(Work *work, const Paddock__Config *changes)
 {
     Arena *arena = work->commit->arena;
     Tenant *owner = directory_operator(work->directory);
@@ -52,7 +53,22 @@ static void set_routes(Work *work, const Paddock__Config *changes)
         entry->value = changes->routes[i]->value;
         message_append(arena, named, routes, entry);
     }
+    for (size_t i = 0; i < changes->n_webhooks; i++) {
+        Paddock__Settings__WebhooksEntry *entry = message_new(arena, settings__webhooks_entry);
+        entry->key = changes->webhooks[i]->key;
+        entry->value = changes->webhooks[i]->value;
+        message_append(arena, named, webhooks, entry);
+    }
     directory_set_tenant(owner, settings_merge(arena, owner->own, named));
+}
+
+/* Erasure does not reach the history, so that holds nothing of a tenant's jobs. */
+static Bytes pack_for_history(Arena *arena, const Paddock__Config *changes)
+{
+    Paddock__Config *copy = message_copy(arena, &changes->base);
+    for (size_t i = 0; i < copy->n_tenants; i++)
+        tenants_drop_content(copy->tenants[i]->value);
+    return message_pack(arena, &copy->base);
 }
 
 /* Records a new version, which holds just what changes. */
@@ -60,7 +76,7 @@ static void carry_out(Work *work, const Call *call, const Paddock__Config *chang
 {
     Directory *directory = work->directory;
     Tenant *own_chain = directory_operator(directory);
-    Bytes packed = message_pack(work->commit->arena, &changes->base);
+    Bytes packed = pack_for_history(work->commit->arena, changes);
     Parameters *row = commit_add(work->commit, QUERY_CONFIG_INSERT);
     put_int(row, ++directory->config_version);
     put_time(row, work->commit->now_us);
@@ -75,10 +91,12 @@ static void carry_out(Work *work, const Call *call, const Paddock__Config *chang
         set_model(work, changes->prices->models[i]);
         audit(work, call, own_chain, "price.set", changes->prices->models[i]->key);
     }
-    if (changes->n_routes > 0)
-        set_routes(work, changes);
+    if (changes->n_routes + changes->n_webhooks > 0)
+        set_own(work, changes);
     for (size_t i = 0; i < changes->n_routes; i++)
         audit(work, call, own_chain, "route.set", changes->routes[i]->key);
+    for (size_t i = 0; i < changes->n_webhooks; i++)
+        audit(work, call, own_chain, "webhook.set", changes->webhooks[i]->key);
     for (size_t i = 0; i < changes->n_plans; i++) {
         directory_set_plan(directory, changes->plans[i]->key, changes->plans[i]->value);
         audit(work, call, own_chain, "plan.set", changes->plans[i]->key);
@@ -113,43 +131,6 @@ static bool apply(Work *work, Call *call, Error *err)
     return true;
 }
 
-/* A schedule's job is content, and a webhook's URL may hold a key. */
-static Paddock__Settings *without_content(Arena *arena, const Paddock__Settings *settings)
-{
-    Paddock__Settings *copy = message_copy(arena, &settings->base);
-    for (size_t i = 0; i < copy->n_schedules; i++)
-        copy->schedules[i]->value->job = NULL;
-    for (size_t i = 0; i < copy->n_webhooks; i++)
-        copy->webhooks[i]->value->url = "";
-    return copy;
-}
-
-static void show_next_run(Arena *arena, const Paddock__Settings__SchedulesEntry *schedule,
-                          int64_t now_us, Paddock__Tenant *view)
-{
-    Error ignored;
-    g_auto(Cron) cron = {0};
-    if (!cron_parse(schedule->value->cron, schedule->value->zone, &cron, &ignored))
-        return;
-    Paddock__Tenant__NextRunsEntry *next = message_new(arena, tenant__next_runs_entry);
-    next->key = schedule->key;
-    next->value = message_time(arena, cron_next(&cron, now_us));
-    message_append(arena, view, next_runs, next);
-}
-
-static Paddock__Tenant *show_tenant(const Work *work, const Call *call, const Tenant *tenant)
-{
-    Arena *arena = call->arena;
-    Paddock__Tenant *view = message_new(arena, tenant);
-    view->name = tenant->name;
-    view->settings = call->holder->role == ROLE(ADMIN) ? tenant->settings
-                                                       : without_content(arena, tenant->settings);
-    for (size_t i = 0; i < tenant->settings->n_schedules; i++)
-        show_next_run(arena, tenant->settings->schedules[i], work->commit->now_us, view);
-    view->created_at = message_time(arena, tenant->created_at_us);
-    return view;
-}
-
 static bool tenant_create(Work *work, Call *call, Error *err)
 {
     const Paddock__TenantCreateRequest *request = call->request;
@@ -167,6 +148,8 @@ static bool tenant_create(Work *work, Call *call, Error *err)
     if (tenant && *plan && !g_str_equal(tenant->own->plan, plan))
         return error_set(err, ERROR_CONFLICT, "the name %s is taken, and not on plan %s",
                          request->name, plan);
+    if (tenant && !directory_check_alive(tenant, err))
+        return false;
     if (!tenant) {
         Paddock__Config *changes = message_new(call->arena, config);
         Paddock__Config__TenantsEntry *entry = message_new(call->arena, config__tenants_entry);
@@ -177,19 +160,8 @@ static bool tenant_create(Work *work, Call *call, Error *err)
         carry_out(work, call, changes);
         tenant = directory_tenant(work->directory, request->name);
     }
-    return call_reply(call, show_tenant(work, call, tenant));
-}
-
-static bool tenant_list(Work *work, Call *call, G_GNUC_UNUSED Error *err)
-{
-    Paddock__TenantListReply reply = PADDOCK__TENANT_LIST_REPLY__INIT;
-    const Tenant *tenant = NULL;
-    for (int64_t id = 1; (tenant = directory_tenant_at(work->directory, id)); id++)
-        if (handler_reaches(call, tenant))
-            message_append(call->arena, &reply, tenants, show_tenant(work, call, tenant));
-    return call_reply(call, &reply);
+    return call_reply(call, tenants_show(work, call, tenant));
 }
 
 const Handler api_apply = {.run = apply};
 const Handler api_tenant_create = {.run = tenant_create};
-const Handler api_tenant_list = {.run = tenant_list};

@@ -16,7 +16,11 @@ static RouteCall *start_call(Work *work, Attempt *attempt, const Paddock__CallOp
     if (terms_set(asked, request, work->commit->today, &denial))
         admission_add(work->queue, asked);
     else
-        admission_refuse(work->queue, work->commit, asked, FORBIDDEN, "denied", denial.message);
+        admission_refuse(work->queue, work->commit, asked, FORBIDDEN,
+                         *request->refusal && name_check(request->refusal, &(Error){0})
+                             ? request->refusal
+                             : "denied",
+                         denial.message);
     return asked;
 }
 
@@ -101,6 +105,8 @@ static bool open_host(Work *work, Call *call, Error *err)
     HostAccess access = HOST_DENIED;
     if (*request->refusal)
         error_write(err, ERROR_FORBIDDEN, "%s", request->refusal);
+    else if (attempt->job->tenant->state >= TENANT(HALTED))
+        error_write(err, ERROR_FORBIDDEN, "the tenant has been halted");
     else
         access = decide_host(attempt, request, err);
     bool denied = access == HOST_DENIED;

@@ -214,6 +214,11 @@ static bool find_parent(const Work *work, const Intake *intake, const Seen *seen
         return error_set(err, ERROR_NOT_FOUND,
                          "after: tenant %s has no job with the key or id \"%s\"",
                          item->tenant->name, name);
+    Paddock__Result *result = NULL;
+    g_autoptr(Arena) arena = arena_new();
+    if (!sibling && job->state == STATE(SUCCEEDED) && !job_content(job, arena, &result, err) &&
+        result && result->had_files)
+        return error_prefix(err, "after: its files would be missing");
     item->parent_items[index] = sibling;
     *ret_id = sibling ? sibling->name.id : job->id;
     return true;

@@ -153,7 +153,7 @@ static bool files(Work *work, Call *call, Error *err)
         return true;
     if (!state_is_final(job->state))
         return await_files(call, job, request->wait, err);
-    if (!job_result(job, call->arena, &result, err))
+    if (!job_content(job, call->arena, &result, err))
         return false;
 
     Paddock__FilesReply reply = PADDOCK__FILES_REPLY__INIT;
@@ -205,7 +205,7 @@ static bool file_get(Work *work, Call *call, Error *err)
         return false;
     if (!state_is_final(job->state))
         return await_files(call, job, request->wait, err);
-    if (!job_result(job, call->arena, &result, err))
+    if (!job_content(job, call->arena, &result, err))
         return false;
 
     FileRead *read = call->data = arena_array(call->arena, FileRead, 1);
@@ -248,7 +248,10 @@ static bool logs(Work *work, Call *call, Error *err)
         return true;
 
     bool has_blob = false;
-    log_read_new(work, call, job, &has_blob)->first_chunk = chunk;
+    LogRead *log = log_read_new(work, call, job, &has_blob);
+    log->first_chunk = chunk;
+    if (log->view && log->view->content_removed_at)
+        return job_content(job, call->arena, &(Paddock__Result *){0}, err);
     return has_blob ? call_read_blobs(call, reply_with_log) : reply_with_log(call, NULL, err);
 }
 

@@ -1,7 +1,5 @@
 #include "broker/api/listing.h"
 
-#include <json.h>
-
 #include "broker/api/api.h"
 #include "broker/api/view.h"
 #include "broker/queue/batches.h"
@@ -50,16 +48,6 @@ static const char *source_of(const Work *work, const Listing *listing, const cha
     return unfinished && count_unfinished(work) < SHORT_QUEUE ? "queue" : "job";
 }
 
-static void put_labels(Parameters *parameters, const Paddock__ListRequest *filter)
-{
-    json_object *labels = json_object_new_object();
-    for (size_t i = 0; i < filter->n_labels; i++)
-        json_object_object_add(labels, filter->labels[i]->key,
-                               json_object_new_string(filter->labels[i]->value));
-    put_text(parameters, filter->n_labels > 0 ? json_object_to_json_string(labels) : NULL);
-    json_object_put(labels);
-}
-
 bool listing_ask(const Work *work, Call *call, const Listing *listing, Error *err)
 {
     const Paddock__ListRequest *filter = listing->filter;
@@ -85,7 +73,7 @@ bool listing_ask(const Work *work, Call *call, const Listing *listing, Error *er
     put_uuid(parameters, listing->id);
     put_uuid(parameters, *filter->batch ? &batch : NULL);
     put_text(parameters, *filter->user ? filter->user : NULL);
-    put_labels(parameters, filter);
+    put_labels(parameters, filter->labels, filter->n_labels);
     put_bool(parameters, listing->with_specs);
     return true;
 }

@@ -78,21 +78,12 @@ static void fetch(Work *work, Call *call)
 
 static bool refuse(Call *call, const Intake *intake, Error *err)
 {
-    call->faults = message_new(call->arena, failure);
     for (size_t i = 0; i < intake->count; i++) {
-        const Error *cause = intake->items[i].fault;
-        if (!cause)
-            continue;
-        if (call->faults->n_faults == 0) {
-            *err = *cause;
-            if (intake->count > 1)
-                error_write_prefix(err, "job %zu of %zu", i + 1, intake->count);
-        }
-        Paddock__Failure__Fault *fault = message_new(call->arena, failure__fault);
-        fault->index = (uint32_t)i;
-        fault->code = (char *)error_code_name(cause->code);
-        fault->message = arena_strdup(call->arena, cause->message);
-        message_append(call->arena, call->faults, faults, fault);
+        const IntakeItem *item = &intake->items[i];
+        if (item->fault && !call->faults && item->tenant && handler_reaches(call, item->tenant))
+            call->tenant = item->tenant; /* whose chain shows the refusal */
+        if (item->fault)
+            api_add_fault(call, "job", i, intake->count, item->fault, err);
     }
     return false;
 }

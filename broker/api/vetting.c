@@ -68,7 +68,8 @@ bool vetting_check_spec(Work *work, IntakeItem *item, Error *err)
     const Tenant *tenant = item->tenant;
     item->stored = *item->spec;
     item->stored.id = item->stored.tenant = "";
-    return limits_resolve(work->commit->arena, item->spec->limits, tenant->settings->max_limits,
+    return directory_check_alive(tenant, err) &&
+           limits_resolve(work->commit->arena, item->spec->limits, tenant->settings->max_limits,
                           &item->stored.limits, err) &&
            choose_route(work, tenant, &item->stored, err) &&
            access_check(tenant, &item->stored, err) &&
@@ -100,12 +101,9 @@ bool vetting_check_room(const Work *work, Job *job, int64_t others, Error *err)
     if (dispatch_funds(job, work->commit->today) != FUNDS_BUDGET_SPENT)
         return true;
 
-    const Budget *budget = &tenant->budget;
-    bool month =
-        budget->day.limit == ACCOUNT_UNLIMITED ||
-        (budget->month.limit != ACCOUNT_UNLIMITED &&
-         budget->month.limit - budget->month.spent <= budget->day.limit - budget->day.spent);
-    const Account *account = month ? &budget->month : &budget->day;
+    Account *account = budget_tightest(&job->tenant->budget);
+    bool month = account == &tenant->budget.month;
+    account->turned_away = true;
     return error_set(err, ERROR_BUDGET,
                      "tenant %s has spent $%s of its budget of $%s for the %s, and the rest does "
                      "not pay for this job; raise it with `paddock apply`",

@@ -23,6 +23,9 @@ static void show_spec(Arena *arena, Paddock__Job *view, const Paddock__JobSpec *
 static void show_result(Arena *arena, Paddock__Job *view, const Paddock__Result *result)
 {
     view->message = result->ending->message;
+    view->content_removed_at = result->removed_at;
+    if (result->removed_at)
+        view->message = "its content has been removed, under the tenant's retention";
     view->exit_code = result->ending->exit_code;
     view->response = result->ending->response;
     view->signal = result->ending->signal;

@@ -149,7 +149,7 @@ static bool output_put(Work *work, Call *call, Error *err)
     if (!work_attempt(work, request->worker, request->lease, &attempt, err))
         return false;
     Job *job = attempt->job;
-    Blob blob = {job->tenant->vault, job_blob(job, job->attempts, request->blob_index)};
+    Blob blob = {job->tenant->vault, job_blob(job, job->attempts, request->blob_index), job->id};
     if (!blob_answer_put(call, blob, request->chunk, request->data, err))
         return false;
 

@@ -45,6 +45,17 @@ const char *event_add_job_end(Work *work, Job *job)
     return view->webhook;
 }
 
+bool event_add_notice(Commit *commit, const Tenant *owner,
+                      const Paddock__Settings__WebhooksEntry *webhook, const Notice *notice)
+{
+    const Paddock__Names *kinds = webhook->value->events;
+    if (kinds &&
+        !names_have(kinds, arena_copy(commit->arena, notice->type, strcspn(notice->type, "."))))
+        return false;
+    add_event(commit, owner, webhook->key, NULL, notice->type, notice->data);
+    return true;
+}
+
 bool event_wrap(const Tenant *tenant, const char *webhook, const Uuid *id, Bytes stored,
                 Arena *arena, Parcel *parcel, Error *err)
 {

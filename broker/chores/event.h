@@ -8,6 +8,11 @@
  */
 const char *event_add_job_end(Work *work, Job *job);
 
+/* Stages the row for one of the owner's webhooks. False if that does not take events of the kind.
+ */
+bool event_add_notice(Commit *commit, const Tenant *owner,
+                      const Paddock__Settings__WebhooksEntry *webhook, const Notice *notice);
+
 /*
  * Fills the parcel from a row's id and body, with the webhook's settings and secret as they are
  * now. The parcel borrows only from the arena.

@@ -211,14 +211,16 @@ static bool take_row(Drain *drain, InboxRow *row)
     if (row->progress != ROW_UNSEEN)
         return row->progress == ROW_DONE;
     row->progress = ROW_OPEN;
-    if (!row->refusal && !take_parents(drain, row)) {
+    bool is_dropped = row->tenant->state >= TENANT(ERASING);
+    if (!is_dropped && !row->refusal && !take_parents(drain, row)) {
         row->progress = ROW_POSTPONED;
         return false;
     }
 
     Work *work = drain->work;
-    bool valid = !row->refusal && intake_check(work, row->intake);
-    row->job = valid ? accept_row(work, row) : refuse_row(work, row);
+    if (!is_dropped)
+        row->job = !row->refusal && intake_check(work, row->intake) ? accept_row(work, row)
+                                                                    : refuse_row(work, row);
     row->progress = ROW_DONE;
     Parameters *gone = commit_add(work->commit, QUERY_INBOX_DELETE);
     put_int(gone, row->tenant->id);

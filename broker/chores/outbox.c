@@ -202,6 +202,12 @@ static void start_sends(Outbox *outbox, const Work *work)
     }
 }
 
+/* Its job, or else the event itself. */
+static ShortText subject_of(const Send *send)
+{
+    return uuid_format(uuid_is_nil(&send->job) ? &send->id : &send->job);
+}
+
 static void close_row(Commit *commit, Tenant *tenant, const Send *send, bool delivered)
 {
     Delivery delivery = delivered ? DELIVERY(DELIVERED) : DELIVERY(ABANDONED);
@@ -214,7 +220,7 @@ static void close_row(Commit *commit, Tenant *tenant, const Send *send, bool del
     chain_append(tenant, commit,
                  (AuditEntry){.actor = BROKER_ACTOR,
                               .action = delivered ? "webhook.deliver" : "webhook.abandon",
-                              .subject = uuid_format(&send->job).text,
+                              .subject = subject_of(send).text,
                               .detail = detail});
 }
 
@@ -229,9 +235,9 @@ static void record_result(Work *work, Send *send)
     int64_t wait_us = webhook_backoff_us(send->attempts + 1, g_random_double());
     bool is_over = delivered || wait_us < 0 || parcel->status == HTTP_GONE;
     if (!delivered && (send->attempts == 0 || is_over))
-        log_warning("webhook %s of tenant %s failed for job %s, and is %s: %s",
-                    send->endpoint->name.name, tenant->name, uuid_format(&send->job).text,
-                    is_over ? "given up" : "tried again",
+        log_warning("webhook %s of %s%s failed for %s, and is %s: %s", send->endpoint->name.name,
+                    tenant->id > 0 ? "tenant " : "the operator", tenant->name,
+                    subject_of(send).text, is_over ? "given up" : "tried again",
                     parcel->status ? arena_printf(work->commit->arena, "status %u", parcel->status)
                                    : parcel->error.message);
     if (is_over) {
@@ -256,10 +262,23 @@ static void run(void *state, Work *work)
     outbox->has_staged = true;
 }
 
+static void add_notice(Outbox *outbox, Commit *commit, const Tenant *owner, const Notice *notice)
+{
+    for (size_t i = 0; i < owner->settings->n_webhooks; i++)
+        if (event_add_notice(commit, owner, owner->settings->webhooks[i], notice))
+            note_row(outbox, owner->id, owner->settings->webhooks[i]->key, commit->now_us);
+}
+
 static void stage(void *state, Work *work)
 {
+    for (const Notice *notice; (notice = g_queue_pop_head(&work->queue->notices));) {
+        add_notice(state, work->commit, directory_operator(work->directory), notice);
+        if (notice->tenant->id > 0)
+            add_notice(state, work->commit, notice->tenant, notice);
+    }
     for (Job *job; (job = g_queue_pop_head(&work->queue->announcements));) {
-        const char *webhook = event_add_job_end(work, job);
+        const char *webhook =
+            job->tenant->state < TENANT(ERASING) ? event_add_job_end(work, job) : NULL;
         if (webhook)
             note_row(state, job->tenant->id, webhook, work->commit->now_us);
     }

@@ -1,3 +1,6 @@
 #include "broker/chores/table.h"
 
-const Chore *const chore_table[] = {&chore_inbox, &chore_schedules, &chore_outbox, NULL};
+/* The outbox follows whatever makes events. */
+const Chore *const chore_table[] = {
+    &chore_inbox, &chore_schedules, &chore_erasure, &chore_retention, &chore_alarms, &chore_outbox,
+    NULL};

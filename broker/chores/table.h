@@ -3,6 +3,7 @@
 
 #include "broker/engine/chore.h"
 
-extern const Chore chore_inbox, chore_schedules, chore_outbox;
+extern const Chore chore_inbox, chore_schedules, chore_alarms, chore_outbox, chore_retention,
+    chore_erasure;
 
 extern const Chore *const chore_table[];

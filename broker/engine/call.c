@@ -64,6 +64,13 @@ bool call_park(Call *call, JobName name, const Paddock__Duration *wait)
     return call->parked;
 }
 
+bool call_defer(Call *call)
+{
+    call->wait_until_us = g_get_monotonic_time();
+    call->watched = (JobName){0};
+    return call->parked = true;
+}
+
 void call_reset(Call *call)
 {
     if (call->read && call->rows) {

@@ -51,6 +51,7 @@ struct Call {
     /* For the readers. */
     CallRead *read;
     bool reads_blobs;
+    bool reads_on;    /* `read` sets it, to run again once other callers have had a turn */
     Statements *rows; /* which come back to the handler */
     struct {
         int64_t end, count, refused;
@@ -76,6 +77,9 @@ Statements *call_read_rows(Call *call);
 /* Runs the handler again when there is news of that name or the time is up. False if it is up
  * already. */
 bool call_park(Call *call, JobName name, const Paddock__Duration *wait);
+
+/* Runs the handler again, from its fetch step, in the next commit. */
+bool call_defer(Call *call);
 
 /* Forgets what a run of the handler decided. */
 void call_reset(Call *call);

@@ -7,7 +7,7 @@
 #include "broker/engine/handler.h"
 #include "broker/engine/mailbox.h"
 
-/* The steps, in their order. `load`, `fetch`, `stage` and `settle` may be NULL. */
+/* The steps, in their order. Any may be NULL. */
 typedef struct {
     /* Ringing the mailbox wakes the writer. */
     void *(*open)(Mailbox *writer);

@@ -29,7 +29,7 @@ static bool admit_claims(const Directory *directory, Call *call, Error *err)
     return handler_find_tenant(directory, call->holder, claims->tenant, &call->tenant, err);
 }
 
-bool handler_admit(const Directory *directory, Call *call, Error *err)
+static bool admit(const Directory *directory, Call *call, Error *err)
 {
     call->holder = holder_find_valid(directory, &call->caller);
     call->tenant = NULL;
@@ -58,6 +58,12 @@ bool handler_admit(const Directory *directory, Call *call, Error *err)
     call->tenant = call->holder->tenant;
     return call->tenant || operation->scope == SCOPE_SOME_TENANTS ||
            handler_find_tenant(directory, call->holder, DEFAULT_TENANT, &call->tenant, err);
+}
+
+bool handler_admit(const Directory *directory, Call *call, Error *err)
+{
+    return admit(directory, call, err) && (!call->tenant || call->operation->kind != KIND_WRITE ||
+                                           directory_check_alive(call->tenant, err));
 }
 
 bool handler_reaches(const Call *call, const Tenant *tenant)

@@ -44,6 +44,12 @@ static void serve(Reader *reader, Call *call)
         try_read(reader, call) || (call->error.code == ERROR_UNAVAILABLE && try_read(reader, call));
     if (call->error.code == ERROR_UNAVAILABLE || call->error.code == ERROR_INTERNAL)
         log_warning("%s failed: %s", call->operation->name, call->error.message);
+    bool reads_on = call->reads_on && succeeded;
+    call->reads_on = false;
+    if (reads_on && !g_atomic_int_get(&call->abandoned)) {
+        readers_post(reader->readers, call);
+        return;
+    }
     call->read = NULL;
     mailbox_post(succeeded && call->rows ? reader->readers->inbox : reader->readers->outbox, call);
 }
@@ -118,7 +124,10 @@ void readers_post(Readers *readers, Call *call)
     GQueue one = G_QUEUE_INIT;
     calls_push(&one, call);
     g_mutex_lock(&readers->lock);
-    backlog_add(readers->reports, &one);
+    if (readers->reports)
+        backlog_add(readers->reports, &one);
+    else
+        calls_free(&one);
     g_cond_signal(&readers->posted);
     g_mutex_unlock(&readers->lock);
 }

@@ -1,5 +1,6 @@
 #include "broker/engine/round.h"
 
+#include "broker/engine/refusals.h"
 #include "broker/queue/admission.h"
 #include "broker/queue/cache.h"
 #include "broker/queue/dispatch.h"
@@ -37,11 +38,14 @@ static void handle_calls(Round *round, Work *work, GQueue *calls)
 {
     for (Call *call; (call = calls_pop(calls));) {
         call_reset(call);
-        if (handler_admit(work->directory, call, &call->error) && call->operation &&
-            round->handlers[call->operation->id]->run(work, call, &call->error)) {
+        bool admitted = handler_admit(work->directory, call, &call->error);
+        if (admitted && (!call->operation ||
+                         round->handlers[call->operation->id]->run(work, call, &call->error))) {
             call->error.code = ERROR_NONE;
             /* Only a commit shows that the term is still ours to renew a lease in. */
-            round->renew |= call->operation->id == OP_HEARTBEAT;
+            round->renew |= call->operation && call->operation->id == OP_HEARTBEAT;
+        } else {
+            refusals_record(work, call, admitted);
         }
         if (call->parked)
             watches_add(round->watches, call);

@@ -32,6 +32,47 @@ AccountDecision account_decide(const Account *account, Money amount)
     return account->spent + amount <= account->limit ? ACCOUNT_WAIT : ACCOUNT_REFUSE;
 }
 
+int alarm_next(Alarm *alarm, const Account *account, int32_t start)
+{
+    static const int marks[] = {0, 50, 80, 100};
+    size_t reached = 0;
+    while (account->limit > 0 && reached + 1 < G_N_ELEMENTS(marks) &&
+           account->spent * 100 >= account->limit * marks[reached + 1])
+        reached++;
+    if (marks[reached] == 80 && account->turned_away)
+        reached++;
+
+    if (start > alarm->start)
+        *alarm = (Alarm){start, account->limit};
+    if (account->limit > alarm->limit)
+        alarm->percent = MIN(alarm->percent, marks[reached]);
+    alarm->limit = account->limit > 0 ? account->limit : alarm->limit;
+    for (size_t i = 1; i <= reached; i++)
+        if (marks[i] > alarm->percent)
+            return alarm->percent = marks[i];
+    return 0;
+}
+
+Account *budget_tightest(Budget *budget)
+{
+    const Account *day = &budget->day;
+    const Account *month = &budget->month;
+    return day->limit == ACCOUNT_UNLIMITED ||
+                   (month->limit != ACCOUNT_UNLIMITED &&
+                    month->limit - month->spent <= day->limit - day->spent)
+               ? &budget->month
+               : &budget->day;
+}
+
+Money budget_projection(const Budget *budget, int64_t since_us, int64_t now_us)
+{
+    int64_t start_us = MAX(budget->month_start * DAY_US, since_us);
+    int64_t end_us = day_month_start(budget->month_start, 1) * DAY_US;
+    int64_t gone_s = MAX(now_us - start_us, DAY_US) / SECOND_US;
+    int64_t whole_s = (end_us - start_us) / SECOND_US;
+    return MAX(budget->month.spent * whole_s / gone_s, budget->month.spent);
+}
+
 void budget_roll(Budget *budget, int32_t today)
 {
     if (today <= budget->today)

@@ -13,6 +13,7 @@ typedef struct {
     Money spent;
     Money held;
     Money held_for_calls; /* the part that comes back soon; running attempts always hold more */
+    bool turned_away;     /* since its alarm was last looked at */
 } Account;
 
 /* Of a checked amount, or `fallback` if it is absent. */
@@ -34,16 +35,37 @@ typedef enum {
 
 AccountDecision account_decide(const Account *account, Money amount);
 
+/* How far the alerts about an account have got, in one period and under one limit. */
+typedef struct {
+    int32_t start;
+    Money limit;
+    int percent;
+} Alarm;
+
+/*
+ * The next of 50, 80 and 100 per cent that the account has newly reached, or 0. Holds keep spending
+ * short of the limit, so past 80 an account that has turned work away counts as spent.
+ */
+int alarm_next(Alarm *alarm, const Account *account, int32_t start);
+
 /* A tenant's or a route's accounts for the current UTC day and month. */
 typedef struct {
     Account day;
     Account month;
     int32_t today;
     int32_t month_start;
+    Alarm day_alarm, month_alarm;
 } Budget;
 
 /* Starts the periods that have begun since the last call. Open holds carry over. */
 void budget_roll(Budget *budget, int32_t today);
+
+/* The account with less left. */
+Account *budget_tightest(Budget *budget);
+
+/* What the month comes to, at its pace since `since_us` or its start. A day at least has gone by.
+ */
+Money budget_projection(const Budget *budget, int64_t since_us, int64_t now_us);
 
 /* `limits` may be NULL. */
 void budget_set_limits(Budget *budget, const Paddock__Budget *limits);

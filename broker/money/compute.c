@@ -3,20 +3,33 @@
 #include <glib.h>
 
 enum {
-    MILLION = 1000000
+    COARSEST_STEP = 1000
 };
+
+/*
+ * Finance checks that quantity times price is the amount. With a price of up to nine places that
+ * holds exactly, once the quantity has lost up to three of its six.
+ */
+static Charge charge_of(const char *meter, Decimal quantity, Money price)
+{
+    int64_t fraction = (int64_t)(price % MILLION);
+    int64_t step = 1;
+    while (fraction * step % MILLION != 0)
+        step *= 10;
+    if (step > 1 && step <= COARSEST_STEP)
+        quantity -= quantity % step;
+    return (Charge){meter, quantity, price * MILLION, price * quantity / MILLION};
+}
 
 static Charge cpu_charge(const Compute *compute, RunTime time)
 {
-    Money price = compute->prices.cpu_second;
-    return (Charge){"cpu_second", time.cpu_us, price, price * time.cpu_us / MILLION, MONEY_SCALE};
+    return charge_of("cpu_second", time.cpu_us, compute->prices.cpu_second);
 }
 
 static Charge memory_charge(const Compute *compute, RunTime time)
 {
-    Money price = compute->prices.gib_second;
-    Decimal quantity = (Decimal)compute->memory_bytes * time.wall_us / GIB;
-    return (Charge){"gib_second", quantity, price, price * quantity / MILLION, MONEY_SCALE};
+    return charge_of("gib_second", (Decimal)compute->memory_bytes * time.wall_us / GIB,
+                     compute->prices.gib_second);
 }
 
 Money compute_cost(const Compute *compute, RunTime time)

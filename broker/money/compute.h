@@ -36,13 +36,16 @@ typedef struct {
 typedef struct {
     const char *meter;
     Decimal quantity_millionths;
-    Decimal unit_price;
+    Decimal unit_price; /* to PRICE_SCALE */
     Money amount;
-    int price_scale; /* finer for a token, whose price is given for a million */
+    Money billed; /* the ledger sets it */
 } Charge;
 
 enum {
-    COMPUTE_METERS = 2
+    COMPUTE_METERS = 2,
+    MILLION = 1000000,
+    QUANTITY_SCALE = 6,
+    PRICE_SCALE = MONEY_SCALE + 6 /* a token's price is given for a million */
 };
 
 Money compute_cost(const Compute *compute, RunTime time);

@@ -1,1 +1,1 @@
-paddock_library(broker_queue broker_tenant PkgConfig::json m)
+paddock_library(broker_queue broker_tenant m)

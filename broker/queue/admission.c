@@ -75,9 +75,11 @@ static void refuse_quote(Queue *queue, Commit *commit, RouteCall *call, Quote qu
         message =
             arena_printf(arena, "%s, which is more than is left of its batch's cost limit", needs);
     } else if (tenant_left < quote.amount) {
+        budget_tightest(&job->tenant->budget)->turned_away = true;
         message = arena_printf(arena, "%s, and $%s is left of the budget of tenant %s", needs,
                                money_format(MAX(tenant_left, 0)).text, job->tenant->name);
     } else {
+        budget_tightest(&call->route->budget)->turned_away = true;
         message = arena_printf(arena, "%s, which is more than is left of the budget of route %s",
                                needs, call->route->name);
     }
@@ -98,6 +100,10 @@ static bool afford(Queue *queue, Commit *commit, RouteCall *call, Quote *ret_quo
     Error err;
     Route *route = NULL;
     const Job *job = call->attempt->job;
+    if (job->tenant->state >= TENANT(HALTED)) {
+        admission_refuse(queue, commit, call, FORBIDDEN, "halted", "the tenant has been halted");
+        return false;
+    }
     if (!routes_find(job->tenant, call->route->name, &route, &err) || route != call->route) {
         admission_refuse(queue, commit, call, FORBIDDEN, "denied", "the route has been withdrawn");
         return false;

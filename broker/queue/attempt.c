@@ -96,21 +96,9 @@ void attempt_restore(Queue *queue, Job *job, Row *row, int32_t today)
 static void charge(Commit *commit, Attempt *attempt)
 {
     Charge charges[COMPUTE_METERS];
-    Money total = 0;
-    bool any = false;
     compute_charge(&attempt->compute, charges);
-    for (size_t i = 0; i < COMPUTE_METERS; i++) {
-        if (charges[i].quantity_millionths == 0)
-            continue;
-        rows_add_charge(commit, attempt, NULL, &charges[i], false);
-        total += charges[i].amount;
-        any = true;
-    }
-    if (any)
-        attempt_audit(attempt->job, commit, (AuditEntry){.action = "charge", .amount = &total},
-                      "day=%s %s=%s %s=%s", day_format(attempt->compute.day).text, charges[0].meter,
-                      decimal_format(charges[0].quantity_millionths, 6, 0).text, charges[1].meter,
-                      decimal_format(charges[1].quantity_millionths, 6, 0).text);
+    rows_add_charges(commit, attempt->job, (LedgerEntry){.incurred = attempt->compute.day}, charges,
+                     COMPUTE_METERS);
 }
 
 void attempt_measure(Queue *queue, Commit *commit, Attempt *attempt,
@@ -138,6 +126,8 @@ void attempt_renew(Queue *queue, Commit *commit, Attempt *attempt)
         return;
     compute_spare(compute, payers);
     Funds funds = compute_decide(compute, payers);
+    if (funds == FUNDS_BUDGET_SPENT)
+        budget_tightest(payers.budget)->turned_away = true;
     if (funds >= FUNDS_JOB_SPENT)
         attempt_stop(queue, commit, attempt,
                      funds == FUNDS_JOB_SPENT ? REASON(COST_LIMIT) : REASON(BUDGET), BROKER_ACTOR);
@@ -145,7 +135,7 @@ void attempt_renew(Queue *queue, Commit *commit, Attempt *attempt)
 
 void attempt_stop(Queue *queue, Commit *commit, Attempt *attempt, Reason reason, const char *actor)
 {
-    if (attempt->stop != REASON(NO_REASON))
+    if (attempt->stop && !(attempt->stop == REASON(CANCELLED) && reason == REASON(HALTED)))
         return;
     attempt->stop = reason;
     queue_change(queue, attempt->job);

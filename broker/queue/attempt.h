@@ -21,7 +21,8 @@ void attempt_measure(Queue *queue, Commit *commit, Attempt *attempt,
 /* Holds money for the next slice, or orders a stop when there is none. */
 void attempt_renew(Queue *queue, Commit *commit, Attempt *attempt);
 
-/* Orders the worker to end it. Only the first order counts. */
+/* Orders the worker to end it. Only the first order counts, but that a halt ends a cancel's grace.
+ */
 void attempt_stop(Queue *queue, Commit *commit, Attempt *attempt, Reason reason, const char *actor);
 
 /* Ends a queued job, or orders a running one to stop. False if there was nothing to do. */

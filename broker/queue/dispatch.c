@@ -44,6 +44,8 @@ static bool offer(Job *job, Berth *berth, void *context)
     Dispatch *dispatch = context;
     Commit *commit = dispatch->commit;
     Funds funds = dispatch_funds(job, commit->today);
+    if (funds == FUNDS_BUDGET_SPENT)
+        budget_tightest(&job->tenant->budget)->turned_away = true;
     if (!berth)
         return funds == FUNDS_ENOUGH;
     bool may_wait =
@@ -84,6 +86,10 @@ Paddock__Job__Waiting dispatch_waiting_for(const Queue *queue, Job *job, int32_t
                                            Arena *arena, char **ret_message)
 {
     *ret_message = "";
+    if (job->tenant->state > TENANT(ACTIVE)) {
+        *ret_message = "the tenant's queue is paused, until `paddock tenant resume`";
+        return PADDOCK__JOB__WAITING__PAUSED;
+    }
     if (job->blocked == BLOCK_DEPENDENCY) {
         *ret_message =
             arena_printf(arena, "%" G_GINT64_FORMAT " of the jobs in `after` must still succeed",

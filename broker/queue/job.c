@@ -248,9 +248,20 @@ bool job_result(const Job *job, Arena *arena, Paddock__Result **ret_result, Erro
     return message_unpack(arena, &paddock__result__descriptor, job->result, ret_result, err);
 }
 
+bool job_content(const Job *job, Arena *arena, Paddock__Result **ret_result, Error *err)
+{
+    return job_result(job, arena, ret_result, err) &&
+           (!(*ret_result)->removed_at ||
+            error_set(err, ERROR_NOT_FOUND,
+                      "the content of job %s was removed on %s, under its tenant's retention",
+                      uuid_format(&job->id).text,
+                      day_format((int32_t)((*ret_result)->removed_at->micros / DAY_US)).text));
+}
+
 Payers job_payers(Job *job, int32_t today)
 {
     budget_roll(&job->tenant->budget, today);
+    g_hash_table_add(job->tenant->directory->spenders, job->tenant);
     return (Payers){&job->account, &job->tenant->budget, job->batch ? &job->batch->account : NULL};
 }
 

@@ -165,6 +165,8 @@ MUST_CHECK bool job_spec(const Job *job, Arena *arena, Paddock__JobSpec **ret_sp
 /* At least what job_spec_brief keeps. */
 MUST_CHECK bool job_brief(const Job *job, Arena *arena, Paddock__JobSpec **ret_spec, Error *err);
 MUST_CHECK bool job_result(const Job *job, Arena *arena, Paddock__Result **ret_result, Error *err);
+/* The same, but it fails if retention has removed the job's log and files. */
+MUST_CHECK bool job_content(const Job *job, Arena *arena, Paddock__Result **ret_result, Error *err);
 
 /* Adds what a call used, or a sum of calls. */
 void job_add_usage(Job *job, CallUsage usage);

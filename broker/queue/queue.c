@@ -62,6 +62,7 @@ void queue_free(Queue *queue)
     g_queue_clear_full(&queue->ended_parents, g_free);
     g_queue_clear_full(&queue->unsupplied, g_free);
     g_queue_clear(&queue->announcements);
+    g_queue_clear(&queue->notices);
     g_free(queue);
 }
 
@@ -127,6 +128,11 @@ void queue_change(Queue *queue, Job *job)
 void queue_tell(Queue *queue, JobName name)
 {
     g_array_append_val(queue->news, name);
+}
+
+void queue_notify(Queue *queue, Commit *commit, Notice notice)
+{
+    g_queue_push_tail(&queue->notices, arena_copy(commit->arena, &notice, sizeof notice));
 }
 
 static void insert(Queue *queue, Job *job)

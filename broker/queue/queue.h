@@ -7,6 +7,13 @@
 
 #include "broker/queue/pool.h"
 
+/* An event for the webhooks of a tenant, and for the operator's. */
+typedef struct {
+    Tenant *tenant;
+    const char *type; /* its kind, a dot, and more */
+    const ProtobufCMessage *data;
+} Notice;
+
 typedef struct {
     Directory *directory;
     int64_t lease_us;
@@ -38,6 +45,7 @@ typedef struct {
     GPtrArray *touched; /* jobs that this commit fetched or changed */
     GArray *news; /* the names of jobs that have ended or printed, and of calls that are decided */
     GQueue announcements; /* jobs with a webhook that have ended in this commit */
+    GQueue notices;       /* of this commit, and in its arena */
     GArray *new_leases;   /* to send after it */
     GArray *new_stops;
 } Queue;
@@ -84,6 +92,8 @@ void queue_finish_for(Queue *queue, Commit *commit, Job *job, Reason reason, con
 void queue_change(Queue *queue, Job *job);
 /* Whoever waits on that name is woken. */
 void queue_tell(Queue *queue, JobName name);
+/* Its data lasts as long as the commit. */
+void queue_notify(Queue *queue, Commit *commit, Notice notice);
 /* Frees a job that neither runs nor is in a window. */
 void queue_drop(Queue *queue, Job *job);
 

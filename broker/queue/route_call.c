@@ -159,22 +159,14 @@ static TokenRates rates_of(const Paddock__Hold *terms, const Paddock__CallClose 
     return worst;
 }
 
-static void add_charge(Commit *commit, const RouteCall *call, Charge charge, Settlement *settlement,
-                       GString *detail)
-{
-    if (charge.quantity_millionths == 0)
-        return;
-    rows_add_charge(commit, call->attempt, call, &charge, settlement->estimated);
-    settlement->amount += charge.amount;
-    g_string_append_printf(detail, " %s=%s", charge.meter,
-                           decimal_format(charge.quantity_millionths, 6, 0).text);
-}
-
 static void charge(Commit *commit, const RouteCall *call, const Paddock__CallClose *close,
                    Settlement *settlement)
 {
     const Paddock__Hold *terms = call->terms;
-    g_autoptr(GString) detail = g_string_new(NULL);
+    Money flat = amount_of(terms->flat_price, 0);
+    Charge charges[TOKEN_KINDS + 1] = {
+        [TOKEN_KINDS] = {"call", flat > 0 ? MILLION : 0, flat * MILLION, flat}};
+    settlement->amount = flat;
     settlement->estimated = terms->price ? !is_plausible(close->tokens)
                                          : close->outcome != PADDOCK__CALL_CLOSE__OUTCOME__ANSWERED;
     if (terms->price) {
@@ -184,23 +176,23 @@ static void charge(Commit *commit, const RouteCall *call, const Paddock__CallClo
         for (TokenKind kind = 0; kind < TOKEN_KINDS; kind++) {
             Money rate = rates.per_million[kind];
             int64_t count = count_of(tokens, kind);
-            add_charge(commit, call,
-                       (Charge){meters[kind], (Decimal)count * 1000000, rate,
-                                tokens_cost(rate, count), MONEY_SCALE + 6},
-                       settlement, detail);
+            charges[kind] =
+                (Charge){meters[kind], (Decimal)count * MILLION, rate, tokens_cost(rate, count)};
+            settlement->amount += charges[kind].amount;
         }
     }
-    Money flat = amount_of(terms->flat_price, 0);
-    if (flat > 0)
-        add_charge(commit, call, (Charge){"call", 1000000, flat, flat, MONEY_SCALE}, settlement,
-                   detail);
-
-    if (detail->len > 0)
-        attempt_audit(call->attempt->job, commit,
-                      (AuditEntry){.action = "charge", .amount = &settlement->amount},
-                      "call=%u day=%s%s%s%s", call->number, day_format(terms->day).text,
-                      detail->str, settlement->estimated ? " estimated" : "",
-                      settlement->amount > call->held ? " over_hold" : "");
+    rows_add_charges(commit, call->attempt->job,
+                     (LedgerEntry){.call = call->number,
+                                   .incurred = terms->day,
+                                   .route = terms->route,
+                                   .provider = terms->provider,
+                                   .model = terms->model,
+                                   .request_id = close->request_id,
+                                   .shared = terms->shared,
+                                   .tenant_paid = terms->tenant_paid,
+                                   .estimated = settlement->estimated,
+                                   .over_hold = settlement->amount > call->held},
+                     charges, G_N_ELEMENTS(charges));
 }
 
 void route_call_settle(Queue *queue, Commit *commit, RouteCall *call,

@@ -1,6 +1,6 @@
 #include "broker/queue/rows.h"
 
-#include <json.h>
+#include "proto/rules/job_spec.h"
 
 static Parameters *add_row(Commit *commit, Query query, const Job *job)
 {
@@ -42,15 +42,18 @@ static void put_tokens(Parameters *row, const CallUsage *usage)
 
 static void add_tags(Commit *commit, const Job *job, const Paddock__JobSpec *spec)
 {
-    json_object *labels = json_object_new_object();
-    for (size_t i = 0; i < spec->n_labels; i++)
-        json_object_object_add(labels, spec->labels[i]->key,
-                               json_object_new_string(spec->labels[i]->value));
     Parameters *row = add_row(commit, QUERY_JOB_TAG_INSERT, job);
     put_time(row, job->position.created_at_us);
     put_text(row, spec->user);
-    put_text(row, json_object_to_json_string_ext(labels, JSON_C_TO_STRING_PLAIN));
-    json_object_put(labels);
+    put_labels(row, spec->labels, spec->n_labels);
+}
+
+static void add_need(Commit *commit, const Job *job, const char *needed)
+{
+    if (!*needed)
+        return;
+    Uuid id = uuid_of(needed);
+    put_uuid(add_row(commit, QUERY_JOB_NEED_INSERT, job), &id);
 }
 
 void rows_add_job(Commit *commit, const Job *job, const Paddock__JobSpec *spec)
@@ -65,6 +68,19 @@ void rows_add_job(Commit *commit, const Job *job, const Paddock__JobSpec *spec)
     put_encrypted(row, commit, job, PLACE_SPEC, job->spec);
     if (*spec->user || spec->n_labels > 0)
         add_tags(commit, job, spec);
+    const Paddock__File *file = NULL;
+    for (size_t i = 0; (file = job_spec_input(spec, i)); i++)
+        add_need(commit, job, file->blob);
+    for (size_t i = 0; spec->lineage && i < spec->lineage->n_parents; i++)
+        add_need(commit, job, spec->lineage->parents[i]);
+}
+
+void rows_replace_content(Commit *commit, const Job *job, const Paddock__JobSpec *spec,
+                          const Paddock__Result *result)
+{
+    Parameters *row = add_row(commit, QUERY_JOB_STRIP, job);
+    put_encrypted(row, commit, job, PLACE_SPEC, message_pack(commit->arena, &spec->base));
+    put_encrypted(row, commit, job, PLACE_RESULT, message_pack(commit->arena, &result->base));
 }
 
 void rows_add_outcome(Commit *commit, const Job *job)
@@ -97,32 +113,13 @@ void rows_add_attempt(Commit *commit, const Attempt *attempt, Reason reason)
     put_int(row, attempt->peak_memory_bytes);
 }
 
-void rows_add_charge(Commit *commit, const Attempt *attempt, const RouteCall *call,
-                     const Charge *charge, bool estimated)
+void rows_add_charges(Commit *commit, const Job *job, LedgerEntry entry, Charge *charges,
+                      size_t count)
 {
-    static const Paddock__Hold compute = PADDOCK__HOLD__INIT;
-    const Paddock__Hold *terms = call ? call->terms : &compute;
-    Parameters *row = add_row(commit, QUERY_LEDGER_INSERT, attempt->job);
-    put_int(row, attempt->job->attempts);
-    put_int(row, call ? call->number : 0);
-    put_day(row, call ? terms->day : attempt->compute.day);
-    put_text(row, charge->meter);
-    put_time(row, commit->now_us);
-    put_decimal(row, &charge->quantity_millionths, 6);
-    put_decimal(row, &charge->unit_price, charge->price_scale);
-    put_money(row, charge->amount);
-    put_text(row, terms->route);
-    put_bool(row, terms->shared);
-    put_text(row, terms->provider);
-    put_text(row, terms->model);
-    put_bool(row, estimated);
-
-    if (attempt->job->has_batch) {
-        row = commit_add(commit, QUERY_BATCH_CHARGE);
-        put_uuid(row, &attempt->job->batch_id);
-        put_int(row, attempt->job->tenant->id);
-        put_money(row, charge->amount);
-    }
+    entry.job = job->id;
+    entry.batch = job->has_batch ? job->batch_id : (Uuid){0};
+    entry.attempt = job->attempts;
+    ledger_book(job->tenant, commit, BROKER_ACTOR, &entry, charges, count);
 }
 
 void rows_add_hold(Commit *commit, const RouteCall *call)

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "broker/queue/route_call.h"
+#include "broker/tenant/ledger.h"
 
 void rows_add_job(Commit *commit, const Job *job, const Paddock__JobSpec *spec);
+/* Of a final job. It lets go of its blobs and its parents. */
+void rows_replace_content(Commit *commit, const Job *job, const Paddock__JobSpec *spec,
+                          const Paddock__Result *result);
 void rows_add_outcome(Commit *commit, const Job *job);
 void rows_add_attempt(Commit *commit, const Attempt *attempt, Reason reason);
-/* For compute, `call` is NULL. */
-void rows_add_charge(Commit *commit, const Attempt *attempt, const RouteCall *call,
-                     const Charge *charge, bool estimated);
+/* Of the job's present attempt, which the entry need not name. */
+void rows_add_charges(Commit *commit, const Job *job, LedgerEntry entry, Charge *charges,
+                      size_t count);
 void rows_add_hold(Commit *commit, const RouteCall *call);
 void rows_settle_call(Commit *commit, const RouteCall *call, const Settlement *settlement);
 

@@ -48,7 +48,7 @@ void scheduler_count_time(Pool *pool, int64_t clock_us)
 bool scheduler_at_cap(const Tenant *tenant)
 {
     const Paddock__Count *cap = tenant->settings->max_running;
-    return cap && tenant->running >= cap->value;
+    return tenant->state > TENANT(ACTIVE) || (cap && tenant->running >= cap->value);
 }
 
 static double weight_of(const Share *share)

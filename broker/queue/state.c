@@ -19,6 +19,7 @@ static const JobState final_states[] = {
     [REASON(PROCESS_LIMIT)] = STATE(STOPPED), [REASON(COST_LIMIT)] = STATE(STOPPED),
     [REASON(TOKEN_LIMIT)] = STATE(STOPPED),   [REASON(CALL_LIMIT)] = STATE(STOPPED),
     [REASON(BUDGET)] = STATE(STOPPED),        [REASON(CANCELLED)] = STATE(CANCELLED),
+    [REASON(HALTED)] = STATE(CANCELLED),
 };
 
 bool state_is_final(JobState state)

@@ -149,6 +149,8 @@ static bool bound_output(RouteCall *call, const Paddock__ModelBounds *bounds, Er
 bool terms_set(RouteCall *call, const Paddock__CallOpen *open, int32_t today, Error *err)
 {
     call->summary = summarise(call->arena, open);
+    if (*open->refusal)
+        return error_set(err, ERROR_FORBIDDEN, "the worker has refused the call");
     if (!find_route(call, open->route, err))
         return false;
 
@@ -156,6 +158,7 @@ bool terms_set(RouteCall *call, const Paddock__CallOpen *open, int32_t today, Er
     Paddock__Hold *terms = call->terms;
     terms->route = arena_strdup(call->arena, route->name);
     terms->shared = route->owner != call->attempt->job->tenant;
+    terms->tenant_paid = route->settings->paid_by == PADDOCK__ROUTE__PAYER__TENANT;
     terms->provider = arena_strdup(call->arena, route->provider);
     call->ask.flat = amount_of(route->settings->price, 0);
     terms->flat_price = call->ask.flat > 0 ? message_money(call->arena, call->ask.flat) : NULL;

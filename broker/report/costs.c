@@ -1,82 +1,212 @@
 #include "broker/report/costs.h"
 
-#include "common/base/units.h"
+#include <inttypes.h>
+#include <json.h>
 
-/* A row's fields before `cost` are the keys, in the order of the query's columns. */
-static const ProtobufCFieldDescriptor *key_field(size_t index)
+#include "broker/report/tally.h"
+#include "broker/tenant/ledger.h"
+#include "proto/rules/markup.h"
+
+enum {
+    PAGE_GROUPS = 10000,
+    PAGE_LINES = 2500
+};
+#define PAGE_LABEL_BYTES (2 * MIB)
+
+static bool bad_cursor(Error *err)
 {
-    static const char *const names[] = {"tenant", "cost_center", "meter",    "day",
-                                        "month",  "route",       "provider", "model"};
-    return index < G_N_ELEMENTS(names) ? protobuf_c_message_descriptor_get_field_by_name(
-                                             &paddock__cost_row__descriptor, names[index])
-                                       : NULL;
+    return error_set(err, ERROR_INVALID, "the cursor is not one that a reply gave");
 }
 
-static bool read_keys(const Paddock__CostRequest *request, unsigned *ret_keys, Error *err)
+/* A cursor then finds nothing for another caller, or with another request. */
+static Uuid report_id(const Question *question, const Key *caller, const char *nonce)
 {
-    *ret_keys = request->n_by == 0;
-    for (size_t i = 0; i < request->n_by; i++) {
-        size_t index = 0;
-        while (key_field(index) && !g_str_equal(key_field(index)->name, request->by[i]))
-            index++;
-        if (key_field(index)) {
-            *ret_keys |= 1U << index;
-            continue;
+    g_autoptr(Arena) arena = arena_new();
+    Paddock__CostRequest request = *question->request;
+    request.cursor = arena_printf(arena, "%s %d", nonce, question->scope.tenant);
+    Bytes packed = message_pack(arena, &request.base);
+    return uuid_derive(caller, packed.data, packed.len);
+}
+
+/* Gives whether there is a further page. */
+static bool take_groups(const Question *question, Row row, Arena *arena, Paddock__CostReply *reply)
+{
+    bool has_more = false;
+    bool is_by_meter = question_is_by_meter(question);
+    int64_t last_place = -1;
+    Paddock__CostRow *group = NULL;
+    Tally tally = {0};
+    while (row_next(&row)) {
+        has_more = take_int(&row);
+        int64_t place = take_int(&row);
+        if (place != last_place) {
+            if (group)
+                tally_show(&tally, arena, is_by_meter, group);
+            group = message_new(arena, cost_row);
+            message_append(arena, reply, rows, group);
+            question_set_keys(question, arena, take_texts(&row, arena), group);
+            tally = (Tally){0};
+            last_place = place;
+        } else {
+            take_bytes(&row);
         }
-        g_autoptr(GString) known = g_string_new(NULL);
-        for (index = 0; key_field(index); index++)
-            g_string_append_printf(known, "%s%s", index > 0 ? ", " : "", key_field(index)->name);
-        return error_set(err, ERROR_INVALID, "by: \"%.60s\" is not one of %s", request->by[i],
-                         known->str);
+        Charge sum = {take_text(&row)};
+        bool estimated = take_int(&row);
+        sum.quantity_millionths = take_decimal(&row, QUANTITY_SCALE);
+        sum.amount = take_money(&row);
+        sum.billed = take_money(&row);
+        tally_add(&tally, &sum, estimated, take_int(&row));
     }
-    return true;
+    if (group)
+        tally_show(&tally, arena, is_by_meter, group);
+    return has_more;
 }
 
-/* With one date only, the period reaches to today, or back to the start of that date's month. */
-static bool read_period(const Paddock__CostRequest *request, int32_t *ret_from, int32_t *ret_to,
-                        Error *err)
+static bool read_groups(Db *db, const Question *question, const Key *caller, Arena *arena,
+                        Paddock__CostReply *reply, Error *err)
 {
-    int32_t today = (int32_t)(g_get_real_time() / DAY_US);
-    *ret_to = day_month_start(today, 1) - 1;
-    if (*request->to && !day_parse(request->to, ret_to, err))
-        return error_prefix(err, "to");
-    *ret_from = day_month_start(*ret_to, 0);
-    if (*request->from && !day_parse(request->from, ret_from, err))
-        return error_prefix(err, "from");
-    if (*request->from && !*request->to)
-        *ret_to = MAX(today, *ret_from);
-    return *ret_from <= *ret_to ||
-           error_set(err, ERROR_INVALID, "from, %s, is after to, %s", request->from, request->to);
-}
-
-bool costs_report(Db *db, const Scope *scope, const Paddock__CostRequest *request, Arena *arena,
-                  Paddock__CostReply **ret_reply, Error *err)
-{
-    unsigned keys = 0;
-    int32_t from = 0;
-    int32_t to = 0;
-    if (!read_keys(request, &keys, err) || !read_period(request, &from, &to, err))
-        return false;
+    const char *cursor = question->request->cursor;
+    g_auto(GStrv) parts = g_strsplit(cursor, ":", -1);
+    int64_t page = 0;
+    if (*cursor && (g_strv_length(parts) != 2 || !count_parse(parts[1], 1, INT32_MAX, &page, err)))
+        return bad_cursor(err);
+    Uuid fresh = uuid_new();
+    const char *nonce = arena_strdup(arena, page > 0 ? parts[0] : uuid_format(&fresh).text);
+    Uuid id = report_id(question, caller, nonce);
 
     g_auto(Statements) read = {0};
-    Parameters *parameters = scope_add(scope, &read, QUERY_COSTS);
-    put_day(parameters, from);
-    put_day(parameters, to);
-    for (size_t i = 0; key_field(i); i++)
-        put_bool(parameters, keys & 1U << i);
+    Query query = page > 0 ? QUERY_COST_PAGE : QUERY_COST_GROUPS;
+    Parameters *parameters =
+        page > 0 ? statements_add(&read, query) : question_start(question, &read, query);
+    put_uuid(parameters, &id);
+    if (page > 0) {
+        put_int(parameters, page);
+    } else {
+        put_bytes(parameters, caller, KEY_BYTES);
+        put_int(parameters, PAGE_GROUPS);
+        question_fill(question, arena, query, parameters);
+    }
     if (!db_run(db, &read, err))
         return false;
 
-    Paddock__CostReply *reply = *ret_reply = message_new(arena, cost_reply);
-    reply->from = arena_strdup(arena, day_format(from).text);
-    reply->to = arena_strdup(arena, day_format(to).text);
-    for (Row row = statements_rows(&read, QUERY_COSTS); row_next(&row);) {
-        Paddock__CostRow *line = message_new(arena, cost_row);
-        for (size_t i = 0; key_field(i); i++)
-            G_STRUCT_MEMBER(char *, line, key_field(i)->offset) =
-                arena_strdup(arena, take_text(&row));
-        line->cost = message_money(arena, take_money(&row));
+    if (take_groups(question, statements_rows(&read, query), arena, reply))
+        reply->cursor = arena_printf(arena, "%s:%" PRId64, nonce, page + 1);
+    return page == 0 || reply->n_rows > 0 ||
+           error_set(err, ERROR_NOT_FOUND,
+                     "the rest of this report is no longer kept; ask for it again from the start");
+}
+
+static void show_labels(Arena *arena, const char *text, Paddock__CostRow *line)
+{
+    json_object *labels = *text ? json_tokener_parse(text) : NULL;
+    if (json_object_is_type(labels, json_type_object)) {
+        json_object_object_foreach(labels, key, value)
+        {
+            Paddock__CostRow__LabelsEntry *label = message_new(arena, cost_row__labels_entry);
+            label->key = arena_strdup(arena, key);
+            label->value = arena_strdup(arena, json_object_get_string(value) ?: "");
+            message_append(arena, line, labels, label);
+        }
+    }
+    json_object_put(labels);
+}
+
+static char *show_id(Arena *arena, const Uuid *id)
+{
+    return uuid_is_nil(id) ? "" : arena_strdup(arena, uuid_format(id).text);
+}
+
+static void show_entry(Arena *arena, const LedgerEntry *entry, Paddock__CostRow *line)
+{
+    line->cost_center = arena_strdup(arena, entry->cost_center);
+    line->day = arena_strdup(arena, day_format(entry->day).text);
+    line->month = arena_copy(arena, line->day, strlen("2027-01"));
+    line->batch = show_id(arena, &entry->batch);
+    line->job = show_id(arena, &entry->job);
+    line->route = arena_strdup(arena, entry->route);
+    line->provider = arena_strdup(arena, entry->provider);
+    line->model = arena_strdup(arena, entry->model);
+    line->basis = entry->estimated ? "estimated" : "measured";
+    line->paid_by = entry->tenant_paid ? "tenant" : "operator";
+    if (entry->incurred != entry->day)
+        line->corrects = arena_strdup(arena, month_format(entry->incurred).text);
+    line->entry = message_count(arena, entry->number);
+    line->at = message_time(arena, entry->at_us);
+    line->attempt = entry->attempt > 0 ? message_count(arena, entry->attempt) : NULL;
+    line->call = entry->call > 0 ? message_count(arena, entry->call) : NULL;
+    line->request_id = arena_strdup(arena, entry->request_id);
+    if (entry->markup != 0)
+        line->markup =
+            arena_printf(arena, "%s%%", decimal_format(entry->markup, MARKUP_SCALE, 0).text);
+    line->reason = arena_strdup(arena, entry->reason);
+}
+
+/* The rows of an entry follow each other, and share all but their charge. */
+static Paddock__CostRow *take_line(Row *row, Arena *arena, const Paddock__CostRow *before,
+                                   size_t *label_bytes)
+{
+    const char *tenant = take_text(row);
+    const char *user = take_text(row);
+    const char *labels = take_text(row);
+    LedgerEntry entry;
+    Charge charge;
+    ledger_take(row, &entry, &charge);
+    *label_bytes += strlen(labels);
+
+    Paddock__CostRow *line = message_new(arena, cost_row);
+    if (before && before->entry->value == entry.number && g_str_equal(before->tenant, tenant)) {
+        memcpy(line, before, offsetof(Paddock__CostRow, cost));
+    } else {
+        line->tenant = arena_strdup(arena, tenant);
+        line->user = arena_strdup(arena, user);
+        show_labels(arena, labels, line);
+        show_entry(arena, &entry, line);
+    }
+    line->meter = arena_strdup(arena, charge.meter);
+    line->unit_price = arena_strdup(arena, decimal_format(charge.unit_price, PRICE_SCALE, 0).text);
+    Tally tally = {0};
+    tally_add(&tally, &charge, entry.estimated, 1);
+    tally_show(&tally, arena, true, line);
+    return line;
+}
+
+static bool read_lines(Db *db, const Question *question, Arena *arena, Paddock__CostReply *reply,
+                       Error *err)
+{
+    const char *cursor = question->request->cursor;
+    g_auto(GStrv) after = g_strsplit(*cursor ? cursor : ":0:", ":", 3);
+    int64_t entry = 0;
+    if (g_strv_length(after) != 3 || !count_parse(after[1], 0, INT64_MAX, &entry, err))
+        return bad_cursor(err);
+
+    g_auto(Statements) read = {0};
+    Parameters *parameters = question_start(question, &read, QUERY_COST_LINES);
+    put_text(parameters, after[0]);
+    put_int(parameters, entry);
+    put_text(parameters, after[2]);
+    put_int(parameters, PAGE_LINES);
+    question_fill(question, arena, QUERY_COST_LINES, parameters);
+    if (!db_run(db, &read, err))
+        return false;
+
+    size_t label_bytes = 0;
+    Paddock__CostRow *line = NULL;
+    for (Row row = statements_rows(&read, QUERY_COST_LINES);
+         label_bytes < PAGE_LABEL_BYTES && row_next(&row);) {
+        line = take_line(&row, arena, line, &label_bytes);
         message_append(arena, reply, rows, line);
     }
+    if (line && (reply->n_rows == PAGE_LINES || label_bytes >= PAGE_LABEL_BYTES))
+        reply->cursor =
+            arena_printf(arena, "%s:%" PRId64 ":%s", line->tenant, line->entry->value, line->meter);
     return true;
+}
+
+bool costs_read(Db *db, const Question *question, const Key *caller, Arena *arena,
+                Paddock__CostReply *reply, Error *err)
+{
+    reply->from = arena_strdup(arena, day_format(question->first_day).text);
+    reply->to = arena_strdup(arena, day_format(question->last_day).text);
+    return question->request->detail ? read_lines(db, question, arena, reply, err)
+                                     : read_groups(db, question, caller, arena, reply, err);
 }

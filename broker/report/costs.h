@@ -1,7 +1,8 @@
-/* The cost report, from the ledger's daily roll-ups. */
+/* A page of the cost report: groups, from the totals where those can tell, or the ledger's rows. */
 #pragma once
 
-#include "broker/report/scope.h"
+#include "broker/report/question.h"
 
-MUST_CHECK bool costs_report(Db *db, const Scope *scope, const Paddock__CostRequest *request,
-                             Arena *arena, Paddock__CostReply **ret_reply, Error *err);
+/* Adds the rows and the cursor to the reply. Only that caller can go on from a cursor of groups. */
+MUST_CHECK bool costs_read(Db *db, const Question *question, const Key *caller, Arena *arena,
+                           Paddock__CostReply *reply, Error *err);

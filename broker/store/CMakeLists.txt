@@ -1,1 +1,1 @@
-paddock_library(broker_store schema proto_keys PkgConfig::pq)
+paddock_library(broker_store schema proto_keys PkgConfig::json PkgConfig::pq)

@@ -8,6 +8,7 @@ typedef struct {
     Arena *arena; /* scratch that lasts until the commit is over */
     int64_t now_us;
     int32_t today;
+    bool has_adjustments;
 } Commit;
 
 Commit commit_begin(int64_t now_us);

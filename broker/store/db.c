@@ -31,8 +31,10 @@ static const struct {
                                   "set enable_hashjoin = off; set enable_mergejoin = off;"
                                   "set enable_material = off; set enable_memoize = off",
                    35 * SECOND_US},
+    /* One process for each, so that a report takes no more than its share of the processor. */
     [DB_READER] = {BROKER_SESSION "set statement_timeout = '5min'; set random_page_cost = 1.1;"
-                                  "set plan_cache_mode = force_custom_plan",
+                                  "set plan_cache_mode = force_custom_plan; set work_mem = '32MB';"
+                                  "set max_parallel_workers_per_gather = 0",
                    6 * MINUTE_US},
 };
 
@@ -156,6 +158,9 @@ static bool send_query(Db *db, Query query, const Parameters *parameters)
         lengths[i] = (int)parameters->values[i]->len;
         binary[i] = true;
     }
+    if (parameters->sql)
+        return PQsendQueryParams(db->connection, parameters->sql, parameters->count,
+                                 parameters->types, values, lengths, binary, true);
     return (db->prepared[query] || PQsendPrepare(db->connection, text->name, text->sql, 0, NULL)) &&
            PQsendQueryPrepared(db->connection, text->name, parameters->count, values, lengths,
                                binary, true);
@@ -174,10 +179,11 @@ bool db_run(Db *db, Statements *statements, Error *err)
     for (Query query = 0; query < QUERY_COUNT; query++) {
         if (!statements->parameters[query])
             continue;
-        if ((!db->prepared[query] && !read_results(db, NULL, err)) ||
+        bool is_named = !statements->parameters[query]->sql;
+        if ((is_named && !db->prepared[query] && !read_results(db, NULL, err)) ||
             !read_results(db, &statements->results[query], err))
             return false;
-        db->prepared[query] = true;
+        db->prepared[query] |= is_named;
     }
     /* The commit itself happens at the sync. */
     return read_results(db, NULL, err) &&

@@ -1,5 +1,6 @@
 #include "broker/store/statements.h"
 
+#include <json.h>
 #include <string.h>
 
 #include "common/base/units.h"
@@ -67,6 +68,7 @@ static void put(Parameters *row, uint32_t type, const void *data, size_t size)
         g_byte_array_append(value, (const uint8_t *)&length, sizeof length);
     } else {
         row->null[index] = !data;
+        row->types[index] = type;
     }
     if (data)
         g_byte_array_append(value, data, size);
@@ -94,13 +96,14 @@ void put_time(Parameters *row, int64_t us)
 }
 
 /* A numeric is four 16-bit fields (count, weight, sign, scale), then digits in base 10,000. */
+enum {
+    HEADER = 4,
+    DIGITS = 11,
+    NEGATIVE = 0x4000
+};
+
 void put_decimal(Parameters *row, const Decimal *value, int scale)
 {
-    enum {
-        HEADER = 4,
-        DIGITS = 11,
-        NEGATIVE = 0x4000
-    };
     uint16_t words[HEADER + DIGITS];
     Decimal rest = !value ? 0 : *value < 0 ? -*value : *value;
     int places = scale;
@@ -136,6 +139,18 @@ void put_text(Parameters *row, const char *text)
     put(row, TYPE_TEXT, text, text ? strlen(text) : 0);
 }
 
+void put_labels(Parameters *row, const void *entries, size_t count)
+{
+    json_object *labels = json_object_new_object();
+    for (size_t i = 0; i < count; i++) {
+        const Paddock__JobSpec__LabelsEntry *entry = ((const void *const *)entries)[i];
+        json_object_object_add(labels, entry->key, json_object_new_string(entry->value));
+    }
+    put_text(row,
+             count > 0 ? json_object_to_json_string_ext(labels, JSON_C_TO_STRING_PLAIN) : NULL);
+    json_object_put(labels);
+}
+
 void put_uuid(Parameters *row, const Uuid *uuid)
 {
     put(row, TYPE_UUID, uuid, sizeof *uuid);
@@ -149,6 +164,7 @@ Row statements_rows(const Statements *statements, Query query)
 bool row_next(Row *row)
 {
     row->column = 0;
+    row->damaged = false;
     return row->result && ++row->index < PQntuples(row->result);
 }
 
@@ -181,7 +197,7 @@ int64_t take_int(Row *row)
 
 int32_t take_day(Row *row)
 {
-    return (int32_t)take_int(row) + DAYS_TO_2000;
+    return (int32_t)(take_int(row) + DAYS_TO_2000);
 }
 
 int64_t take_time(Row *row)
@@ -190,14 +206,55 @@ int64_t take_time(Row *row)
     return (int64_t)((uint64_t)take_int(row) + epoch);
 }
 
+static int word_at(Bytes bytes, size_t index)
+{
+    return (int16_t)(bytes.data[2 * index] << 8 | bytes.data[2 * index + 1]);
+}
+
+Decimal take_decimal(Row *row, int scale)
+{
+    Bytes bytes = take_bytes(row);
+    if (bytes.len < HEADER * sizeof(uint16_t))
+        return 0;
+    int count = (int)(bytes.len / 2 - HEADER);
+    int sign = word_at(bytes, 2);
+    int power = scale + 4 * (word_at(bytes, 1) + 1 - count);
+    bool fits = sign == 0 || sign == NEGATIVE;
+    Decimal value = 0;
+    for (int i = 0; fits && i < count; i++)
+        fits = !__builtin_mul_overflow(value, 10000, &value) &&
+               !__builtin_add_overflow(value, word_at(bytes, HEADER + i), &value);
+    for (; fits && power > 0; power--)
+        fits = !__builtin_mul_overflow(value, 10, &value);
+    for (; fits && power < 0; power++) {
+        fits = value % 10 == 0;
+        value /= 10;
+    }
+    row->damaged |= !fits;
+    return !fits ? 0 : sign == NEGATIVE ? -value : value;
+}
+
 Money take_money(Row *row)
 {
-    Error ignored;
-    Money amount = 0;
-    const char *text = take_text(row);
-    if (!*text || !decimal_parse(text + (*text == '-'), MONEY_SCALE, &amount, &ignored))
-        return 0;
-    return *text == '-' ? -amount : amount;
+    return take_decimal(row, MONEY_SCALE);
+}
+
+char **take_texts(Row *row, Arena *arena)
+{
+    Bytes bytes = take_bytes(row);
+    ArrayHeader header = {0};
+    memcpy(&header, bytes.data, MIN(bytes.len, sizeof header));
+    uint32_t count = g_ntohl(header.length);
+    char **texts = arena_array(arena, char *, count + 1);
+    size_t at = sizeof header;
+    for (uint32_t i = 0, length = 0; i < count; i++, at += length) {
+        memcpy(&length, bytes.data + at, sizeof length);
+        length = g_ntohl(length);
+        at += sizeof length;
+        g_assert(at + length <= bytes.len);
+        texts[i] = arena_copy(arena, bytes.data + at, length);
+    }
+    return texts;
 }
 
 void take_into(Row *row, void *buffer, size_t size)

@@ -10,7 +10,7 @@
 #include "schema/schema.h"
 
 enum {
-    MOST_PARAMETERS = 32
+    MOST_PARAMETERS = 64
 };
 
 typedef struct {
@@ -19,6 +19,8 @@ typedef struct {
     int count; /* of parameters, in the row being filled */
     GByteArray *values[MOST_PARAMETERS];
     bool null[MOST_PARAMETERS];
+    Oid types[MOST_PARAMETERS];
+    const char *sql; /* if set, this runs instead: the query's text with its blanks filled in */
 } Parameters;
 
 typedef struct {
@@ -39,6 +41,8 @@ void put_day(Parameters *row, int32_t day);
 void put_money(Parameters *row, Money amount);
 void put_decimal(Parameters *row, const Decimal *value, int scale);
 void put_bytes(Parameters *row, const void *data, size_t size);
+/* The entries of a map of texts, as a JSON object; null if there are none. */
+void put_labels(Parameters *row, const void *entries, size_t count);
 /* For these, and for put_decimal and put_bytes, NULL or a time of 0 is SQL's null. */
 void put_text(Parameters *row, const char *text);
 void put_uuid(Parameters *row, const Uuid *uuid);
@@ -49,6 +53,7 @@ typedef struct {
     const PGresult *result;
     int index;
     int column;
+    bool damaged;
 } Row;
 
 Row statements_rows(const Statements *statements, Query query);
@@ -59,7 +64,11 @@ bool row_peek_null(const Row *row);
 int64_t take_int(Row *row);
 int32_t take_day(Row *row);
 int64_t take_time(Row *row);
-Money take_money(Row *row); /* of a column cast to text */
+Money take_money(Row *row);
+/* A value that does not fit the scale is zero, and marks the row as damaged. */
+Decimal take_decimal(Row *row, int scale);
+/* An array with no nulls, followed by NULL. */
+char **take_texts(Row *row, Arena *arena);
 char *take_text(Row *row);
 Bytes take_bytes(Row *row);
 Uuid take_uuid(Row *row);

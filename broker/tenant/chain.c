@@ -1,5 +1,7 @@
 #include "broker/tenant/chain.h"
 
+#include <sodium.h>
+
 #include "common/base/log.h"
 
 /* Signing on top of a forged head would vouch for it, so the chain is left broken there instead. */
@@ -12,6 +14,13 @@ static void check_head(Tenant *tenant)
         tenant->head.hash = key_random();
     }
     tenant->head_checked = true;
+}
+
+uint64_t chain_seal(const Keyring *keyring, const Key *hash)
+{
+    uint64_t seal = 0;
+    crypto_shorthash((uint8_t *)&seal, hash->bytes, KEY_BYTES, keyring->seal_key.bytes);
+    return seal;
 }
 
 void chain_append(Tenant *tenant, Commit *commit, AuditEntry entry)
@@ -32,6 +41,8 @@ void chain_append(Tenant *tenant, Commit *commit, AuditEntry entry)
     put_text(row, entry.detail);
     put_decimal(row, entry.amount, MONEY_SCALE);
     put_bytes(row, &tenant->head.hash, KEY_BYTES);
+    uint64_t seal = chain_seal(tenant->directory->keyring, &tenant->head.hash);
+    put_bytes(row, &seal, sizeof seal);
 }
 
 static gboolean stage_head(void *key, G_GNUC_UNUSED void *value, void *commit)

@@ -9,5 +9,8 @@ void chain_append(Tenant *tenant, Commit *commit, AuditEntry entry);
 /* Signs and stages each head that has moved. */
 void chain_stage_heads(Directory *directory, Commit *commit);
 
+/* Stored with each row. Whoever makes a chain's hashes anew from some row on cannot make this. */
+uint64_t chain_seal(const Keyring *keyring, const Key *hash);
+
 /* From the columns number, hash and signature. */
 AuditHead chain_take_head(Row *row);

@@ -2,6 +2,7 @@
 
 #include "broker/tenant/chain.h"
 #include "broker/tenant/holder.h"
+#include "broker/tenant/periods.h"
 #include "broker/tenant/routes.h"
 #include "proto/rules/settings.h"
 
@@ -32,6 +33,8 @@ Directory *directory_new(const Keyring *keyring)
     directory->by_name = g_hash_table_new(text_table_hash, g_str_equal);
     directory->plans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, plan_free);
     directory->holders = g_hash_table_new_full(key_table_hash, key_table_equal, NULL, holder_free);
+    directory->periods = g_array_new(false, false, sizeof(Period));
+    directory->spenders = g_hash_table_new(NULL, NULL);
     directory->changed_plans = g_hash_table_new(NULL, NULL);
     directory->changed_tenants = g_hash_table_new(NULL, NULL);
     directory->changed_heads = g_hash_table_new(NULL, NULL);
@@ -42,10 +45,12 @@ void directory_free(Directory *directory)
 {
     GHashTable *tables[] = {directory->by_name,         directory->plans,
                             directory->holders,         directory->changed_plans,
-                            directory->changed_tenants, directory->changed_heads};
+                            directory->changed_tenants, directory->changed_heads,
+                            directory->spenders};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(directory->tenants);
+    g_array_unref(directory->periods);
     price_book_free(directory->models);
     g_free(directory);
 }
@@ -76,23 +81,35 @@ static void adopt_settings(Tenant *tenant, const Paddock__Settings *own)
     tenant->arena = arena_new();
     tenant->own = message_copy(tenant->arena, &own->base);
     const Plan *plan = directory_plan(tenant->directory, own->plan);
-    tenant->settings = settings_merge(tenant->arena, plan ? plan->settings : NULL, tenant->own);
+    tenant->settings = settings_merge(
+        tenant->arena, plan && !tenant->key_is_destroyed ? plan->settings : NULL, tenant->own);
+    if (tenant->state >= TENANT(ERASING))
+        tenant->settings->n_schedules = tenant->settings->n_webhooks = 0;
+    tenant->tidy_at_us = 0;
 
     budget_set_limits(&tenant->budget, tenant->settings->budget);
     routes_refresh(tenant);
     tenant->revision++;
 }
 
+static void set_key(Tenant *tenant, const Key *key)
+{
+    tenant->key_is_destroyed = !key;
+    tenant->key = key ? *key : key_random();
+    tenant->vault = vault_new(tenant->id, &tenant->key);
+}
+
 Tenant *directory_insert_tenant(Directory *directory, const char *name, const Key *key,
-                                int64_t created_at_us, const Paddock__Settings *settings)
+                                int64_t created_at_us, TenantState state,
+                                const Paddock__Settings *settings)
 {
     Tenant *tenant = g_new0(Tenant, 1);
     tenant->directory = directory;
     tenant->id = (int32_t)directory->tenants->len;
     tenant->name = g_strdup(name);
     tenant->created_at_us = created_at_us;
-    tenant->key = *key;
-    tenant->vault = vault_new(tenant->id, key);
+    tenant->state = state;
+    set_key(tenant, key);
     tenant->secrets = g_hash_table_new_full(text_table_hash, g_str_equal, NULL, g_free);
     tenant->routes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     adopt_settings(tenant, settings);
@@ -106,7 +123,8 @@ Tenant *directory_add_tenant(Directory *directory, Commit *commit, const char *n
                              const Paddock__Settings *settings)
 {
     Key key = key_random();
-    Tenant *tenant = directory_insert_tenant(directory, name, &key, commit->now_us, settings);
+    Tenant *tenant =
+        directory_insert_tenant(directory, name, &key, commit->now_us, TENANT(ACTIVE), settings);
     tenant->head_checked = true;
     g_hash_table_add(directory->changed_tenants, tenant);
     return tenant;
@@ -123,6 +141,29 @@ void directory_set_tenant(Tenant *tenant, const Paddock__Settings *settings)
 {
     adopt_settings(tenant, settings);
     g_hash_table_add(tenant->directory->changed_tenants, tenant);
+}
+
+void directory_set_state(Tenant *tenant, TenantState state)
+{
+    tenant->state = state;
+    directory_set_tenant(tenant, tenant->own);
+}
+
+void directory_destroy_key(Tenant *tenant)
+{
+    Paddock__Settings rest = PADDOCK__SETTINGS__INIT;
+    rest.plan = tenant->own->plan;
+    rest.cost_center = tenant->settings->cost_center;
+    set_key(tenant, NULL);
+    directory_set_tenant(tenant, &rest);
+}
+
+bool directory_check_alive(const Tenant *tenant, Error *err)
+{
+    return tenant->state < TENANT(ERASING) ||
+           error_set(err, ERROR_CONFLICT,
+                     "tenant %s has been erased; its name stays with its costs, so use another",
+                     tenant->name);
 }
 
 Plan *directory_insert_plan(Directory *directory, const char *name)
@@ -162,6 +203,14 @@ static gboolean stage_plan(void *key, G_GNUC_UNUSED void *value, void *context)
     return true;
 }
 
+static void put_lines(Parameters *row, const Paddock__Names *names)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (size_t i = 0; names && i < names->n_names; i++)
+        g_string_append_printf(lines, "%s%s", i > 0 ? "\n" : "", names->names[i]);
+    put_text(row, lines->str);
+}
+
 static gboolean stage_tenant(void *key, G_GNUC_UNUSED void *value, void *context)
 {
     const Tenant *tenant = key;
@@ -172,17 +221,13 @@ static gboolean stage_tenant(void *key, G_GNUC_UNUSED void *value, void *context
     Parameters *row = commit_add(commit, QUERY_TENANT_SAVE);
     put_int(row, tenant->id);
     put_text(row, tenant->name);
-    put_bytes(row, wrapped.data, wrapped.len);
+    put_bytes(row, wrapped.data, tenant->key_is_destroyed ? 0 : wrapped.len);
     put_time(row, tenant->created_at_us);
     put_bytes(row, settings.data, settings.len);
     put_text(row, *tenant->own->plan ? tenant->own->plan : NULL);
-    put_text(row, tenant->settings->cost_center);
-
-    const Paddock__Names *roles = tenant->settings->database_roles;
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t i = 0; roles && i < roles->n_names; i++)
-        g_string_append_printf(lines, "%s%s", i > 0 ? "\n" : "", roles->names[i]);
-    put_text(row, lines->str);
+    put_text(row, message_enum_name(&paddock__tenant__state__descriptor, tenant->state).text);
+    put_lines(row, tenant->settings->database_roles);
+    put_lines(row, tenant->settings->report_roles);
     return true;
 }
 

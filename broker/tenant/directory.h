@@ -9,6 +9,10 @@
 
 typedef struct Directory Directory;
 
+/* In the order in which a tenant may do less and less. */
+typedef Paddock__Tenant__State TenantState;
+#define TENANT(name) PADDOCK__TENANT__STATE__##name
+
 typedef struct {
     char *name;
     Arena *arena;
@@ -20,8 +24,11 @@ typedef struct {
     int32_t id;
     char *name;
     int64_t created_at_us;
-    Key key;
+    TenantState state;
+    Key key; /* once it is destroyed: one that opens nothing */
+    bool key_is_destroyed;
     Vault vault;
+    int64_t tidy_at_us; /* by the monotonic clock: when retention looks at it next */
 
     Arena *arena;
     Paddock__Settings *own;
@@ -48,6 +55,8 @@ struct Directory {
     bool has_prices;
     ComputePrices prices;
     PriceBook *models;
+    GArray *periods;      /* of Period, oldest first */
+    GHashTable *spenders; /* tenants whose budgets this commit may have moved */
 
     /* What directory_stage will write. */
     GHashTable *changed_plans, *changed_tenants, *changed_heads;
@@ -74,9 +83,15 @@ Tenant *directory_add_tenant(Directory *directory, Commit *commit, const char *n
                              const Paddock__Settings *settings);
 void directory_set_tenant(Tenant *tenant, const Paddock__Settings *settings);
 void directory_set_plan(Directory *directory, const char *name, const Paddock__Settings *settings);
+void directory_set_state(Tenant *tenant, TenantState state);
+/* With the key go its settings, but for the two that place its costs. */
+void directory_destroy_key(Tenant *tenant);
+/* Fails for a tenant that is erased, or is being erased. */
+MUST_CHECK bool directory_check_alive(const Tenant *tenant, Error *err);
 
-/* For the loader: these stage nothing. A plan starts with no settings. */
+/* For the loader: these stage nothing. A plan starts with no settings. A destroyed key is NULL. */
 Directory *directory_new(const Keyring *keyring);
 Plan *directory_insert_plan(Directory *directory, const char *name);
 Tenant *directory_insert_tenant(Directory *directory, const char *name, const Key *key,
-                                int64_t created_at_us, const Paddock__Settings *settings);
+                                int64_t created_at_us, TenantState state,
+                                const Paddock__Settings *settings);

@@ -79,6 +79,15 @@ Holder *holder_find_valid(const Directory *directory, const Key *public_key)
     return holder && holder->revoked_at_us == 0 ? holder : NULL;
 }
 
+bool holder_check_unbound(const Holder *holder, const char *deed, Error *err)
+{
+    return (!holder->tenant && !holder->plan) ||
+           error_set(err, ERROR_FORBIDDEN,
+                     "only a token for all tenants may %s; an admin makes one with `paddock token "
+                     "create --role finance`",
+                     deed);
+}
+
 bool holder_acts_for(const Holder *holder, const Tenant *tenant)
 {
     if (holder->tenant)

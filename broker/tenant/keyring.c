@@ -65,6 +65,8 @@ static void derive(Keyring *keyring, const OwnKeys *own)
     keyring->signer = audit_signer_from_seed(&own->signing_seed);
     crypto_kdf_derive_from_key(keyring->claims_key.bytes, KEY_BYTES, 1, "pdclaims",
                                own->signing_seed.bytes);
+    crypto_kdf_derive_from_key(keyring->seal_key.bytes, KEY_BYTES, 2, "pdclaims",
+                               own->signing_seed.bytes);
 }
 
 bool keyring_load(Db *db, const char *key_file, Keyring *ret_keyring, Error *err)

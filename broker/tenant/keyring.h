@@ -10,6 +10,7 @@ typedef struct {
     KeyPair curve;
     AuditSigner signer;
     Key claims_key; /* signs short-lived tokens */
+    Key seal_key;   /* for audit rows */
 } Keyring;
 
 /* ERROR_NOT_FOUND if the database has no keys yet; the file is then not read. */

@@ -1,6 +1,7 @@
 /* Reads the directory from the database. */
 #include "broker/tenant/chain.h"
 #include "broker/tenant/holder.h"
+#include "broker/tenant/periods.h"
 #include "broker/tenant/routes.h"
 #include "broker/tenant/secret.h"
 
@@ -24,13 +25,17 @@ static bool load_tenant(Directory *directory, Row *row, Error *err)
         return error_set(err, ERROR_INTERNAL, "tenant %u is missing from the database",
                          directory->tenants->len);
     const char *name = take_text(row);
-    if (!keyring_unwrap(directory->keyring, name, take_bytes(row), &key))
-        return error_set(err, ERROR_INTERNAL, "the key of tenant \"%s\" is damaged", name);
+    Bytes wrapped = take_bytes(row);
     int64_t created_at_us = take_time(row);
     if (!message_unpack(arena, &paddock__settings__descriptor, take_bytes(row), &settings, err))
         return error_prefix(err, "tenant %s", name);
+    TenantState state = take_enum(row, &paddock__tenant__state__descriptor);
+    bool is_destroyed = wrapped.len == 0 && state >= TENANT(ERASING);
+    if (!is_destroyed && !keyring_unwrap(directory->keyring, name, wrapped, &key))
+        return error_set(err, ERROR_INTERNAL, "the key of tenant \"%s\" is damaged", name);
 
-    Tenant *tenant = directory_insert_tenant(directory, name, &key, created_at_us, settings);
+    Tenant *tenant = directory_insert_tenant(directory, name, is_destroyed ? NULL : &key,
+                                             created_at_us, state, settings);
     tenant->head = chain_take_head(row);
     return true;
 }
@@ -42,6 +47,16 @@ static void add_spending(Budget *budget, int32_t today, Money day, Money month)
     budget->month.spent += month;
 }
 
+static void load_alarm(Tenant *owner, Row *row)
+{
+    const char *route = take_text(row);
+    Budget *budget = *route ? &routes_get(owner, route)->budget : &owner->budget;
+    Alarm *alarm = take_int(row) ? &budget->month_alarm : &budget->day_alarm;
+    alarm->start = take_day(row);
+    alarm->limit = take_money(row);
+    alarm->percent = (int)take_int(row);
+}
+
 static void load_money(Directory *directory, const Statements *read, int32_t today)
 {
     for (Row row = statements_rows(read, QUERY_CONFIG_LOAD); row_next(&row);) {
@@ -49,6 +64,13 @@ static void load_money(Directory *directory, const Statements *read, int32_t tod
         directory->has_prices = !row_peek_null(&row);
         directory->prices.cpu_second = take_money(&row);
         directory->prices.gib_second = take_money(&row);
+    }
+    for (Row row = statements_rows(read, QUERY_PERIODS_LOAD); row_next(&row);)
+        periods_load(directory, &row);
+    for (Row row = statements_rows(read, QUERY_ALARMS_LOAD); row_next(&row);) {
+        Tenant *owner = directory_tenant_at(directory, take_int(&row));
+        if (owner)
+            load_alarm(owner, &row);
     }
     for (Row row = statements_rows(read, QUERY_SPENDING_LOAD); row_next(&row);) {
         Tenant *tenant = directory_tenant_at(directory, take_int(&row));
@@ -82,8 +104,9 @@ static bool load_models(Directory *directory, const Statements *read, Error *err
 bool directory_load(Db *db, const Keyring *keyring, int32_t today, Directory **ret_directory,
                     Error *err)
 {
-    static const Query queries[] = {QUERY_PLANS_LOAD,  QUERY_TENANTS_LOAD, QUERY_CONFIG_LOAD,
-                                    QUERY_TOKENS_LOAD, QUERY_SECRETS_LOAD, QUERY_MODEL_PRICES_LOAD};
+    static const Query queries[] = {QUERY_PLANS_LOAD,   QUERY_TENANTS_LOAD, QUERY_CONFIG_LOAD,
+                                    QUERY_TOKENS_LOAD,  QUERY_SECRETS_LOAD, QUERY_MODEL_PRICES_LOAD,
+                                    QUERY_PERIODS_LOAD, QUERY_ALARMS_LOAD};
     g_auto(Statements) read = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
         statements_add(&read, queries[i]);

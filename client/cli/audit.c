@@ -45,7 +45,8 @@ static bool run_verify(Invocation *invocation, Error *err)
         {NULL},
     };
     Paddock__AuditVerifyReply *reply = NULL;
-    if (!invocation_ask(invocation, "audit_verify", &reply, err))
+    Paddock__AuditVerifyRequest request = PADDOCK__AUDIT_VERIFY_REQUEST__INIT;
+    if (!invocation_call(invocation, "audit_verify", &request.base, &reply, err))
         return false;
     table_print(columns, invocation->json, reply->chains, reply->n_chains, "there are no chains");
 

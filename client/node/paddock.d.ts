@@ -116,6 +116,7 @@ export interface Job {
   response?: { status: number; request_id?: string };
   webhook?: string;
   delivery?: "pending" | "delivered" | "abandoned";
+  content_removed_at?: string;
 }
 
 /** A job, or its id. */

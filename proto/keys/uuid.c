@@ -41,6 +41,11 @@ int uuid_version(const Uuid *uuid)
     return uuid->bytes[6] >> 4;
 }
 
+bool uuid_is_nil(const Uuid *uuid)
+{
+    return uuid_equal(uuid, &(Uuid){0});
+}
+
 bool uuid_equal(const Uuid *a, const Uuid *b)
 {
     return memcmp(a, b, sizeof *a) == 0;

@@ -14,6 +14,7 @@ Uuid uuid_new(void);
 Uuid uuid_derive(const Key *key, const void *data, size_t size);
 
 int uuid_version(const Uuid *uuid);
+bool uuid_is_nil(const Uuid *uuid);
 bool uuid_equal(const Uuid *a, const Uuid *b);
 MUST_CHECK bool uuid_from_text(const char *text, Uuid *ret_uuid, Error *err);
 /* Of text that is checked already. */

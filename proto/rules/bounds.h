@@ -44,9 +44,10 @@
 #define WORKER_CALLS 2048               /* the same, for all of a worker's attempts */
 #define CALL_WAIT_US (5 * MINUTE_US)    /* for money or for a turn */
 
-#define REPORT_KEYS 24 /* to group by */
+#define REPORT_KEYS 24    /* to group by */
 #define ADJUSTMENTS 10000 /* in one request */
 #define REASON_BYTES 1000
+#define SAVED_HEADS 50000 /* to verify against, in one request */
 
 #define HTTP_CONNECTIONS 10000
 #define HTTP_SUBJECT_REQUESTS 64 /* open at once with the signed tokens of one user or job */

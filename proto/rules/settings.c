@@ -8,10 +8,13 @@
 #include "proto/rules/job_spec.h"
 #include "proto/rules/limits.h"
 #include "proto/rules/map.h"
+#include "proto/rules/markup.h"
 #include "proto/rules/names.h"
 #include "proto/rules/prices.h"
 #include "proto/rules/route.h"
 #include "proto/rules/webhook.h"
+
+#define LONGEST_RETENTION_US (18250 * DAY_US)
 
 enum {
     ROLE_NAME_BYTES = 63,
@@ -94,13 +97,17 @@ static bool check_schedules(const Paddock__Settings *settings, Error *err)
                      err);
 }
 
+static bool check_webhook(const char *name, const Paddock__Webhook *webhook, Error *err)
+{
+    return (name_check(name, err) && webhook_check(webhook, err)) ||
+           error_prefix(err, "webhooks.%.80s", name);
+}
+
 static bool check_webhooks(const Paddock__Settings *settings, Error *err)
 {
-    for (size_t i = 0; i < settings->n_webhooks; i++) {
-        const Paddock__Settings__WebhooksEntry *entry = settings->webhooks[i];
-        if (!name_check(entry->key, err) || !webhook_check(entry->value, err))
-            return error_prefix(err, "webhooks.%.80s", entry->key);
-    }
+    for (size_t i = 0; i < settings->n_webhooks; i++)
+        if (!check_webhook(settings->webhooks[i]->key, settings->webhooks[i]->value, err))
+            return false;
     return check_map("webhooks", settings->webhooks, settings->n_webhooks, TENANT_WEBHOOKS, err);
 }
 
@@ -123,8 +130,14 @@ static bool check_settings(const Paddock__Settings *settings, Error *err)
         !check_names("shared_routes", settings->shared_routes, name_check, err) ||
         !check_names("hosts", settings->hosts, host_pattern_check, err) ||
         !check_names("database_roles", settings->database_roles, check_role, err) ||
-        !check_budget(settings->budget, err))
+        !check_names("report_roles", settings->report_roles, check_role, err) ||
+        !check_budget(settings->budget, err) || !markup_check(settings, err))
         return false;
+    if (settings->retention && (settings->retention->micros < SECOND_US ||
+                                settings->retention->micros > LONGEST_RETENTION_US))
+        return error_set(err, ERROR_INVALID,
+                         "retention must be from 1s to %s; leave it out to keep content for ever",
+                         duration_format(LONGEST_RETENTION_US).text);
     return check_range("weight", settings->weight, 1, MOST_WEIGHT, err) &&
            check_range("max_queued", settings->max_queued, 0, MOST_QUEUED, err) &&
            check_range("max_running", settings->max_running, 0, MOST_RUNNING, err);
@@ -148,6 +161,11 @@ bool config_check(Arena *arena, Paddock__Config *config, Error *err)
             return false;
     if (!map_sort(config->routes, config->n_routes, err))
         return error_prefix(err, "routes");
+    for (size_t i = 0; i < config->n_webhooks; i++)
+        if (!check_webhook(config->webhooks[i]->key, config->webhooks[i]->value, err))
+            return false;
+    if (!check_map("webhooks", config->webhooks, config->n_webhooks, TENANT_WEBHOOKS, err))
+        return false;
 
     for (size_t i = 0; i < config->n_plans; i++) {
         Paddock__Config__PlansEntry *plan = config->plans[i];
@@ -218,5 +236,12 @@ static void *merge(Arena *arena, const ProtobufCMessage *under, const ProtobufCM
 Paddock__Settings *settings_merge(Arena *arena, const Paddock__Settings *plan,
                                   const Paddock__Settings *own)
 {
-    return merge(arena, plan ? &plan->base : NULL, &own->base);
+    Paddock__Settings *merged = merge(arena, plan ? &plan->base : NULL, &own->base);
+    /* A plan's next rise must not end a rate that was agreed with the tenant. */
+    if (*own->markup || own->n_markup_from > 0) {
+        merged->markup = own->markup;
+        merged->markup_from = own->markup_from;
+        merged->n_markup_from = own->n_markup_from;
+    }
+    return merged;
 }

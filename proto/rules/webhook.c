@@ -9,6 +9,8 @@
 
 #define SECRET_PREFIX "whsec_"
 
+static const char *const event_kinds[] = {"budget", NULL};
+
 static const int64_t waits_us[] = {
     SECOND_US, 5 * SECOND_US, 30 * SECOND_US, 2 * MINUTE_US, 10 * MINUTE_US, 30 * MINUTE_US,
     HOUR_US,   2 * HOUR_US,   4 * HOUR_US,    8 * HOUR_US,   8 * HOUR_US,
@@ -23,6 +25,13 @@ bool webhook_check(const Paddock__Webhook *webhook, Error *err)
                          "secret takes a secret's name; store the value with `paddock secret set`");
     if (!secret_name_check(webhook->secret, err))
         return error_prefix(err, "secret takes a secret's name, not its value");
+    for (size_t i = 0; webhook->events && i < webhook->events->n_names; i++)
+        if (!g_strv_contains(event_kinds, webhook->events->names[i]))
+            return error_set(
+                err, ERROR_INVALID,
+                "events: \"%.40s\" is not budget; a job's end goes to the webhook that "
+                "the job names",
+                webhook->events->names[i]);
     return http_url_check(webhook->url, true, err);
 }
 

@@ -67,13 +67,14 @@ create table plan (
 -- Tenant 0, whose name is empty, is the operator: it has the shared secrets and routes, and a chain.
 create table tenant (
     id int primary key,
-    name text not null unique,
-    wrapped_key bytea not null,
+    name text collate "C" not null unique,
+    wrapped_key bytea not null, -- empty once it is destroyed
     created_at timestamptz not null,
     settings bytea not null, -- a packed Settings, without its plan's
     plan text references plan,
-    cost_center text not null,
-    database_roles text[] not null -- with its plan's, for enqueue()
+    state text not null,
+    database_roles text[] not null, -- these two with its plan's
+    report_roles text[] not null
 );
 
 create table config (
@@ -312,7 +313,7 @@ create table outcome (
     started_at timestamptz,
     finished_at timestamptz not null,
     result bytea not null, -- an encrypted Result
-    delivery text, -- of its webhook: pending, delivered or abandoned. Only this ever changes
+    delivery text, -- of its webhook: pending, delivered or abandoned
     primary key (job, tenant)
 );
 alter table outcome alter result set storage external;
@@ -325,7 +326,7 @@ select j.tenant, j.id, j.created_at, j.key_hash, j.digest, j.batch, j.batch_plac
        q.pool, q.memory_class, q.rank, q.losses, q.failures, q.blocked, q.run_at, q.gate,
        q.gate_max, q.parents_left, q.has_children,
        coalesce(o.state, 'queued') as state, o.reason,
-       coalesce(o.attempts, q.attempts) as attempts, coalesce(o.cost, q.cost)::text as cost,
+       coalesce(o.attempts, q.attempts) as attempts, coalesce(o.cost, q.cost) as cost,
        coalesce(o.cpu_us, q.cpu_us) as cpu_us, coalesce(o.wall_us, q.wall_us) as wall_us,
        coalesce(o.peak_memory_bytes, q.peak_memory_bytes) as peak_memory_bytes,
        coalesce(o.input_tokens, q.input_tokens) as input_tokens,
@@ -350,38 +351,119 @@ create table blob_chunk (
 );
 alter table blob_chunk alter data set storage external;
 
--- The primary key is what keeps an attempt or a call from being charged twice.
-create table ledger (
-    job uuid,
+-- What a job must be able to read: its blobs, and its parents for their files.
+create table job_need (
+    needed uuid,
     tenant int,
-    attempt int,
-    call bigint, -- 0 for compute
-    day date,
-    meter text,
+    job uuid,
+    primary key (needed, tenant, job)
+);
+create index job_need_by_job on job_need (job);
+
+-- Retention has dealt with the jobs created up to `passed`, but for those that linger.
+create table retention (
+    tenant int primary key,
+    passed timestamptz not null
+) with (fillfactor = 50);
+
+-- These two are looked at when `since` is as old as the tenant's retention.
+create table lingering_job (
+    tenant int,
+    job uuid,
+    since timestamptz not null,
+    primary key (tenant, job)
+);
+create index lingering_job_by_age on lingering_job (tenant, since);
+
+create table loose_blob (
+    tenant int,
+    blob uuid,
+    since timestamptz not null,
+    primary key (tenant, blob)
+);
+create index loose_blob_by_age on loose_blob (tenant, since);
+
+-- `entry` is the number of the audit row that states every other column. No job or batch is all zeros.
+create table ledger (
+    tenant int,
+    entry bigint,
     at timestamptz not null,
+    job uuid not null,
+    batch uuid not null,
+    attempt int not null, -- 0 for an adjustment
+    call bigint not null, -- 0 for compute
+    day date not null,
+    incurred date not null, -- the same, unless its month was closed by then
+    route text collate "C" not null,
+    shared boolean not null, -- the route is the operator's
+    provider text collate "C" not null,
+    model text collate "C" not null,
+    request_id text not null, -- or an adjustment's id
+    cost_center text collate "C" not null,
+    markup numeric not null, -- per cent
+    tenant_paid boolean not null,
+    estimated boolean not null,
+    over_hold boolean not null,
+    reason text not null,
+    meter text collate "C",
     quantity numeric not null,
     unit_price numeric not null,
     amount numeric not null,
-    route text not null,
-    shared boolean not null, -- the route is the operator's
-    provider text not null,
-    model text not null,
-    estimated boolean not null,
-    primary key (job, tenant, attempt, call, day, meter)
-);
+    billed numeric not null,
+    primary key (tenant, entry, meter)
+) with (autovacuum_vacuum_insert_scale_factor = 0, autovacuum_vacuum_insert_threshold = 200000);
+-- This keeps an attempt or a call from being charged twice.
+create unique index ledger_by_job on ledger (job, tenant, nullif(attempt, 0), call, incurred, meter);
+create unique index ledger_by_adjustment on ledger (request_id) where attempt = 0;
+create index ledger_by_day on ledger using brin (day);
 
-create table daily_cost (
-    day date,
+-- The ledger's sums: for each day, and again for each month under its first day.
+create table cost_total (
     tenant int,
-    meter text,
-    route text,
+    monthly boolean,
+    day date,
+    meter text collate "C",
+    model text collate "C",
+    route text collate "C",
     shared boolean,
-    provider text,
-    model text,
+    provider text collate "C",
+    unit_price numeric,
+    cost_center text collate "C",
+    tenant_paid boolean,
+    estimated boolean,
+    incurred date, -- equal to `day`, as in the ledger, for all but late rows
     quantity numeric not null,
     amount numeric not null,
-    primary key (day, tenant, meter, route, shared, provider, model)
+    billed numeric not null,
+    rows bigint not null,
+    first_entry bigint not null,
+    last_entry bigint not null,
+    primary key (tenant, monthly, day, meter, model, route, shared, provider, unit_price, cost_center,
+                 tenant_paid, estimated, incurred)
 ) with (fillfactor = 50);
+
+-- The pages of a large report after its first, so that each is computed once and of one moment.
+create type cost_part as (place bigint, keys text[], meter text, estimated boolean, quantity numeric,
+                          amount numeric, billed numeric, rows bigint);
+create unlogged table report_page (
+    report uuid,
+    number bigint,
+    owner bytea not null,
+    made_at timestamptz not null default now(),
+    parts cost_part[] not null,
+    primary key (report, number)
+);
+
+-- How far a budget's alerts have got, in the period that starts on `start`.
+create table budget_alarm (
+    tenant int,
+    route text,
+    monthly boolean,
+    start date not null,
+    budget numeric not null,
+    percent int not null,
+    primary key (tenant, route, monthly)
+);
 
 create table audit (
     tenant int,
@@ -393,8 +475,12 @@ create table audit (
     detail text not null,
     amount numeric,
     hash bytea not null,
+    seal bytea not null, -- a keyed hash of `hash`, which shows where a rewrite starts
     primary key (tenant, number)
-);
+) with (autovacuum_vacuum_insert_scale_factor = 0, autovacuum_vacuum_insert_threshold = 200000);
+-- Vacuum fills this in, so it costs a commit almost nothing.
+create index audit_by_subject on audit
+    using brin (subject text_bloom_ops (n_distinct_per_range = 3000), at) with (pages_per_range = 64);
 
 create table audit_head (
     tenant int primary key,
@@ -455,7 +541,7 @@ declare
     job_id text;
 begin
     select t.id into tenant_id from paddock.tenant t
-        where t.name = enqueue.tenant and t.id > 0
+        where t.name = enqueue.tenant and t.id > 0 and t.state not in ('erasing', 'erased')
           and (pg_has_role(caller, 'paddock_owner', 'usage')
                or exists (select from unnest(t.database_roles) listed
                           where pg_has_role(caller, to_regrole(quote_ident(listed)), 'usage')));
@@ -489,21 +575,128 @@ return enqueue(tenant, job::json);
 create function enqueue(tenant text, job text) returns uuid
 return enqueue(tenant, job::json);
 
--- History is insert-only for the broker.
+-- One bounded step. The broker may delete these rows in no other way.
+create function erase_rows(erased int, most int) returns void
+language plpgsql security definer set search_path = paddock, pg_temp as $$
+declare
+    jobs uuid[] := array(select id from job where tenant = erased and tenant > 0
+                         order by created_at limit most);
+    first_batch uuid;
+begin
+    if not exists (select from tenant where id = erased and wrapped_key = '') then
+        raise 'tenant % still has its key', erased;
+    end if;
+    delete from job where id = any (jobs) and tenant = erased;
+    delete from job_tag where job = any (jobs) and tenant = erased;
+    delete from outcome where job = any (jobs) and tenant = erased;
+    delete from job_need where job = any (jobs) and tenant = erased;
+    delete from blob_chunk
+        where ctid = any (array(select ctid from blob_chunk where tenant = erased limit most / 10));
+    delete from loose_blob
+        where ctid = any (array(select ctid from loose_blob where tenant = erased limit most));
+    delete from lingering_job
+        where ctid = any (array(select ctid from lingering_job where tenant = erased limit most));
+    delete from outbox
+        where ctid = any (array(select ctid from outbox where tenant = erased limit most));
+    delete from inbox
+        where ctid = any (array(select ctid from inbox where tenant = erased limit most));
+    for first_batch in select id from batch where tenant = erased and jobs = '{}' limit most loop
+        delete from batch_item
+            where ctid = any (array(select ctid from batch_item
+                                    where batch = first_batch and tenant = erased limit most * 10));
+        exit when exists (select from batch_item where batch = first_batch and tenant = erased);
+        delete from batch where id = first_batch and tenant = erased;
+    end loop;
+end $$;
+
+-- The tenants whose rows the caller may read. It finds its caller as enqueue() does.
+create function visible_tenants() returns setof int
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select t.id
+    from paddock.tenant t,
+         cast(coalesce(nullif(current_setting('role'), 'none'), session_user) as name) caller
+    where pg_has_role(caller, 'paddock_finance', 'usage')
+       or exists (select from unnest(t.database_roles || t.report_roles) listed
+                  where pg_has_role(caller, to_regrole(quote_ident(listed)), 'usage'))
+$$;
+
+do $$
+declare
+    name text;
+begin
+    foreach name in array '{tenant,ledger,cost_total,audit,job_tag,outcome}'::text[] loop
+        execute format('alter table %I enable row level security', name);
+        execute format('create policy broker on %I to paddock_broker using (true)', name);
+        execute format('create policy reports on %I for select'
+                       ' using (%I in (select visible_tenants()))',
+                       name, case name when 'tenant' then 'id' else 'tenant' end);
+    end loop;
+end $$;
+
+-- For BI tools; docs/sql.md has the columns. They run with their reader's rights.
+create view paddock_report.ledger with (security_invoker) as
+select t.name as tenant, l.entry, l.at, l.day, date_trunc('month', l.day::timestamp)::date as month,
+       case when l.incurred <> l.day then date_trunc('month', l.incurred::timestamp)::date end
+           as corrects,
+       l.cost_center, nullif(l.job, '00000000-0000-0000-0000-000000000000') as job,
+       nullif(l.batch, '00000000-0000-0000-0000-000000000000') as batch,
+       nullif(l.attempt, 0) as attempt, nullif(l.call, 0) as call, l.request_id,
+       coalesce(g."user", '') as user_name, coalesce(g.labels, '{}') as labels,
+       l.route, l.provider, l.model, l.meter, l.quantity, l.unit_price, l.amount as cost, l.markup,
+       l.billed, case when l.tenant_paid then 'tenant' else 'operator' end as paid_by, l.estimated,
+       l.reason
+from ledger l join tenant t on t.id = l.tenant
+left join job_tag g on (g.job, g.tenant) = (l.job, l.tenant);
+
+create view paddock_report.daily_cost with (security_invoker) as
+select t.name as tenant, c.day, date_trunc('month', c.day::timestamp)::date as month, c.cost_center,
+       c.route, c.provider, c.model, c.meter, c.quantity, c.unit_price, c.amount as cost, c.billed,
+       case when c.tenant_paid then 'tenant' else 'operator' end as paid_by, c.estimated
+from cost_total c join tenant t on t.id = c.tenant where not c.monthly;
+
+create view paddock_report.job with (security_invoker) as
+select t.name as tenant, o.job, coalesce(g."user", '') as user_name,
+       coalesce(g.labels, '{}') as labels, o.state, o.reason, o.attempts, o.cost,
+       o.cpu_us * 0.000001 as cpu_seconds, o.wall_us * 0.000001 as wall_seconds, o.input_tokens,
+       o.cache_read_tokens, o.cache_write_tokens, o.output_tokens, o.calls, o.created_at,
+       o.started_at, o.finished_at
+from outcome o join tenant t on t.id = o.tenant
+left join job_tag g on (g.job, g.tenant) = (o.job, o.tenant);
+
+create view paddock_report.audit with (security_invoker) as
+select t.name as tenant, a.number, a.at, a.actor, a.action, a.subject, a.detail, a.amount
+from audit a join tenant t on t.id = a.tenant;
+
+-- The operator's chain is the only record of which months are closed. They are the same for all.
+create view paddock_report.closed_month with (security_barrier) as
+select to_date(subject, 'YYYY-MM') as month, at as closed_at
+from audit where tenant = 0 and action = 'period.close';
+
+-- History is insert-only for the broker, but that retention strips a job of its content.
 grant usage on schema paddock to paddock_broker;
 grant select on all tables in schema paddock to paddock_broker;
-grant insert on keyring, config, compute_price, model_price, job, job_tag, attempt, route_call,
-    outcome, blob_chunk, ledger, audit to paddock_broker;
-grant insert, update on plan, tenant, token, batch, batch_item, daily_cost, audit_head
-    to paddock_broker;
-grant insert, update, delete on secret, queue, lease, hold, dependency, ended_parent
-    to paddock_broker;
-grant insert on job_alias to paddock_broker;
-grant insert, update, delete on schedule, outbox to paddock_broker;
-grant update (delivery) on outcome to paddock_broker;
+grant insert on keyring, config, compute_price, model_price, job, job_tag, job_alias, attempt,
+    route_call, outcome, ledger, audit to paddock_broker;
+grant insert, update on plan, tenant, token, batch, batch_item, cost_total, budget_alarm, audit_head,
+    retention to paddock_broker;
+grant insert, update, delete on secret, queue, lease, hold, dependency, ended_parent, schedule, outbox,
+    lingering_job, loose_blob to paddock_broker;
+grant insert, delete on blob_chunk, job_need, report_page to paddock_broker;
+grant update (brief, spec) on job to paddock_broker;
+grant update (result, delivery) on outcome to paddock_broker;
 grant delete on inbox to paddock_broker;
 grant update on term to paddock_broker;
 revoke execute on all functions in schema paddock from public;
-grant execute on function take_term, hold_term to paddock_broker;
-grant usage on schema paddock to public;
-grant execute on function enqueue(text, json), enqueue(text, jsonb), enqueue(text, text) to public;
+grant execute on function take_term, hold_term, erase_rows to paddock_broker;
+
+-- Any role may ask; row-level security decides what it gets.
+grant usage on schema paddock, paddock_report to public;
+grant execute on function enqueue(text, json), enqueue(text, jsonb), enqueue(text, text),
+    visible_tenants to public;
+grant select on all tables in schema paddock_report to public;
+grant select on ledger, cost_total, job_tag to public;
+grant select (id, name) on tenant to public;
+grant select (tenant, number, at, actor, action, subject, detail, amount) on audit to public;
+grant select (job, tenant, created_at, state, reason, attempts, cost, cpu_us, wall_us, input_tokens,
+              cache_read_tokens, cache_write_tokens, output_tokens, calls, started_at, finished_at)
+    on outcome to public;

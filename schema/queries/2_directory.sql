@@ -12,20 +12,26 @@ insert into plan select * from unnest($1::text[], $2::bytea[])
 on conflict (name) do update set settings = excluded.settings;
 
 -- name: tenants_load
-select t.id, t.name, t.wrapped_key, t.created_at, t.settings, h.number, h.hash, h.signature
+select t.id, t.name, t.wrapped_key, t.created_at, t.settings, t.state, h.number, h.hash, h.signature
 from tenant t left join audit_head h on h.tenant = t.id order by t.id;
 
 -- name: tenant_save, each row
 insert into tenant
-select id, name, key, at, settings, plan, cost_center, string_to_array(roles, chr(10))
+select id, name, key, at, settings, plan, state, string_to_array(writers, chr(10)),
+       string_to_array(readers, chr(10))
 from unnest($1::int8[], $2::text[], $3::bytea[], $4::timestamptz[], $5::bytea[], $6::text[],
-            $7::text[], $8::text[]) as r (id, name, key, at, settings, plan, cost_center, roles)
+            $7::text[], $8::text[], $9::text[])
+    as r (id, name, key, at, settings, plan, state, writers, readers)
 on conflict (id) do update
-set settings = excluded.settings, plan = excluded.plan, cost_center = excluded.cost_center,
-    database_roles = excluded.database_roles;
+set (wrapped_key, settings, plan, state, database_roles, report_roles) =
+    (excluded.wrapped_key, excluded.settings, excluded.plan, excluded.state, excluded.database_roles,
+     excluded.report_roles);
+
+-- name: periods_load
+select subject, at, actor from audit where tenant = 0 and action = 'period.close';
 
 -- name: config_load
-select (select max(version) from config), p.cpu_second::text, p.gib_second::text, p.version
+select (select max(version) from config), p.cpu_second, p.gib_second, p.version
 from (select) one
 left join (select * from compute_price order by version desc limit 1) p on true;
 

@@ -1,12 +1,12 @@
 -- name: batches_load
 -- Those with a limit and unfinished jobs.
-select b.id, b.tenant, b.cost_limit::text, b.cost::text, open.count
+select b.id, b.tenant, b.cost_limit, b.cost, open.count
 from (select limited_batch, tenant, count(*) from queue where limited_batch <> '00000000-0000-0000-0000-000000000000'
       group by 1, 2) open
 join batch b on (b.id, b.tenant) = (open.limited_batch, open.tenant);
 
 -- name: batches_by_id, each row
-select b.id, b.tenant, b.cost_limit::text, b.cost::text, 0
+select b.id, b.tenant, b.cost_limit, b.cost, 0
 from unnest($1::uuid[], $2::int8[]) as r (id, tenant)
 join batch b on (b.id, b.tenant) = (r.id, r.tenant);
 

@@ -37,13 +37,13 @@ select j.tenant, j.id, j.spec from unnest($1::uuid[], $2::int8[]) as r (id, tena
 join job j on (j.id, j.tenant) = (r.id, r.tenant);
 
 -- name: leases_load
-select j.*, l.id, l.worker, l.started_at, l.stop, l.refused, l.cpu_second::text, l.gib_second::text,
+select j.*, l.id, l.worker, l.started_at, l.stop, l.refused, l.cpu_second, l.gib_second,
        l.day, l.peak_memory_bytes, l.charged_cpu_us, l.charged_wall_us, l.used_cpu_us,
        l.used_wall_us, l.allowed_cpu_us, l.allowed_wall_us, c.*
 from lease l
 cross join lateral (select * from job_record where (id, tenant) = (l.job, l.tenant) offset 0) j
 cross join lateral (
-    select sum(amount)::text as amount, sum(input_tokens)::int8 as input,
+    select sum(amount) as amount, sum(input_tokens)::int8 as input,
            sum(cache_read_tokens)::int8 as cache_read, sum(cache_write_tokens)::int8 as cache_write,
            sum(output_tokens)::int8 as output, count(*)
     from route_call where (job, tenant, attempt) = (l.job, l.tenant, j.attempts + 1)
@@ -59,9 +59,13 @@ select * from unnest($1::uuid[], $2::int8[], $3::timestamptz[], $4::uuid[], $5::
 
 -- name: job_tag_insert, each row
 insert into job_tag
-select job, tenant, at, who, labels::jsonb
+select job, tenant, at, who, coalesce(labels, '{}')::jsonb
 from unnest($1::uuid[], $2::int8[], $3::timestamptz[], $4::text[], $5::text[])
     as r (job, tenant, at, who, labels);
+
+-- name: job_need_insert, each row
+insert into job_need select needed, tenant, job
+from unnest($1::uuid[], $2::int8[], $3::uuid[]) as r (job, tenant, needed) on conflict do nothing;
 
 -- name: queue_delete, each row
 delete from queue q using unnest($1::uuid[], $2::int8[]) as r (job, tenant)

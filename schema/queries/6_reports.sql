@@ -73,7 +73,7 @@ with seen as (
       and ($2::text is null or tenant in (select id from tenant where plan = $2))
 )
 select totals.*, counts.*
-from (select min(created_at), sum(cost)::text, sum(cost_limit)::text from seen) totals, (
+from (select min(created_at), sum(cost), sum(cost_limit) from seen) totals, (
     select count(*), count(*) filter (where o.state is null and l.job is null), count(l.job),
            count(*) filter (where o.state = 'succeeded'), count(*) filter (where o.state = 'failed'),
            count(*) filter (where o.state = 'stopped'), count(*) filter (where o.state = 'cancelled')
@@ -92,35 +92,3 @@ from (select * from batch_item
       order by place, tenant limit $5::int8) i
 cross join lateral (select * from job_record where (id, tenant) = (i.job, i.tenant) offset 0) j
 order by i.place, i.tenant;
-
--- name: costs
--- From day $3 to day $4. $5 to $12 say which keys to group by.
-select case when $5::bool then t.name end, case when $6::bool then t.cost_center end,
-       case when $7::bool then d.meter end, case when $8::bool then to_char(d.day, 'YYYY-MM-DD') end,
-       case when $9::bool then to_char(d.day, 'YYYY-MM') end, case when $10::bool then d.route end,
-       case when $11::bool then d.provider end, case when $12::bool then d.model end,
-       sum(d.amount)::text
-from daily_cost d join tenant t on t.id = d.tenant
-where ($1::int8 = 0 or t.id = $1) and ($2::text is null or t.plan = $2)
-  and d.day between $3::date and $4::date
-group by 1, 2, 3, 4, 5, 6, 7, 8 order by 1, 2, 5, 4, 6, 7, 8, 3;
-
--- name: audit_heads
-select t.id, t.name, h.number, h.hash, h.signature
-from tenant t left join audit_head h on h.tenant = t.id
-where ($1::int8 = 0 or t.id = $1) and ($2::text is null or t.plan = $2) order by t.id;
-
--- name: audit_page
--- Up to $6 rows after row $4 of chain $3, about subject $5 ('' for any). Each row comes with the
--- number of its chain's head, as of the same moment.
-select a.tenant, t.name, a.number, a.at, a.actor, a.action, a.subject, a.detail, a.amount::text,
-       a.hash, h.number
-from (select * from audit
-      where (tenant, number) > ($3::int8, $4::int8) and ($5::text = '' or subject = $5)
-        and ($1::int8 = 0 or tenant = $1)
-        and ($1 = 0 or $1 <> $3 or number > $4) -- or the scan would start at the chain's first row
-        and ($2::text is null or tenant in (select id from tenant where plan = $2))
-      order by tenant, number limit $6::int8) a
-join tenant t on t.id = a.tenant
-left join audit_head h on h.tenant = a.tenant
-order by a.tenant, a.number;

@@ -52,14 +52,15 @@ Test(audit, any_change_to_a_chain_is_found_and_its_row_named)
         {"update audit set at = at + '1 microsecond' where tenant = 2", "row 1 has been changed"},
         {"delete from audit where tenant = 2 and number = 3", "row 3 is missing"},
         {"delete from audit where tenant = 2 and number = 5", "row 5 is missing"},
-        {"insert into audit select 2, 6, at, actor, action, subject, detail, amount, hash"
+        {"insert into audit select 2, 6, at, actor, action, subject, detail, amount, hash, seal"
          " from audit where tenant = 2 and number = 5",
          "row 6 is not under the signed head"},
         {"delete from audit where tenant = 2 and number = 5; update audit_head set (number, hash) ="
          " (select number, hash from audit where tenant = 2 and number = 4) where tenant = 2",
-         "did not sign it"},
+         "row 5 is missing: the chain had 5 rows"},
+        {"update audit_head set signature = hash where tenant = 2", "did not sign it"},
         {"delete from audit where tenant = 2; delete from audit_head where tenant = 2",
-         "the head is missing"},
+         "row 1 is missing"},
     };
     g_auto(Theatre) theatre = theatre_open(NULL);
     run_job(&theatre);

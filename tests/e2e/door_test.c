@@ -38,7 +38,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Raw, raw_close)
 /* The error's message, or "" for none. */
 static const char *exchange(const Raw *raw, Bytes frame)
 {
-    uint8_t buffer[4096];
+    static uint8_t buffer[1 << 20];
     Error err;
     Paddock__Reply *reply = NULL;
     zmq_send(raw->socket, frame.data, frame.len, 0);

@@ -81,7 +81,7 @@ Test(enqueue, a_row_that_commits_after_later_ones_is_not_missed)
     stack_ok(stack, "paddock get $(cat id)");
 }
 
-Test(enqueue, a_role_enqueues_for_its_tenants_and_can_do_nothing_else)
+Test(enqueue, a_role_enqueues_for_its_tenants_and_can_change_nothing_else)
 {
     g_auto(Theatre) theatre = theatre_open(NULL);
     Stack *stack = theatre.stack;
@@ -107,10 +107,11 @@ Test(enqueue, a_role_enqueues_for_its_tenants_and_can_do_nothing_else)
     cr_assert_str_eq(
         stack_sql(stack,
                   "select count(*) from pg_class where relnamespace = 'paddock'::regnamespace and"
-                  " has_table_privilege('clerk', oid, 'select, insert, update, delete, truncate');"
+                  " (has_table_privilege('clerk', oid, 'insert, update, delete, truncate') or"
+                  "  has_any_column_privilege('clerk', oid, 'select') and not relrowsecurity);"
                   "select distinct proname from pg_proc where pronamespace = "
                   "'paddock'::regnamespace and has_function_privilege('clerk', oid, 'execute')"),
-        "0\nenqueue");
+        "0\nenqueue\nvisible_tenants");
 
     assert_contains(as_login(stack, "clerk", "select paddock.enqueue('acme', '[]')"),
                     "JSON object");

@@ -124,7 +124,7 @@ Test(hold, a_call_holds_its_worst_case_and_settles_once_even_across_restarts)
         caller_ok(scene.theatre.admin, OP_COST, NULL, "{'by': ['route', 'provider', 'model']}");
     assert_contains(
         tree_text(costs),
-        "{\"route\":\"llm\",\"provider\":\"openai\",\"model\":\"m\",\"cost\":\"0.25\"}");
+        "{\"route\":\"llm\",\"provider\":\"openai\",\"model\":\"m\",\"cost\":\"0.25\",");
     cr_assert_str_eq(stack_sql(scene.theatre.stack,
                                "select count(*), bool_and(quantity * unit_price = amount)"
                                " from paddock.ledger"),
@@ -190,7 +190,7 @@ Test(hold, a_call_waits_for_anothers_hold_on_a_shared_route)
     stack_kill(scene.theatre.stack, "broker");
     assert_contains(tree_text(caller_ok(scene.theatre.admin, OP_BUDGET, NULL, "{}")),
                     "{\"route\":\"ours\",\"period\":\"day\",\"limit\":\"12.00\",\"spent\":\"0.25\","
-                    "\"held\":\"7.00\",\"left\":\"4.75\"}");
+                    "\"held\":\"7.00\",\"left\":\"4.75\",");
 }
 
 Test(hold, short_of_money_the_input_is_counted_then_the_cap_shrinks_then_the_job_is_refused)

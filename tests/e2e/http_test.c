@@ -38,14 +38,14 @@ Test(http, a_job_gives_a_job_and_an_array_gives_an_array)
     assert_json(web_ask(stack, NULL, "%s", batch), "/body/1/id", json_at(many, "/body/1/id"));
     assert_json(web_ask(stack, NULL, "/v1/batches/nightly"), "/body/cost_limit", "2.50");
 
-    cr_assert_str_eq(stack_ok(stack,
-                              "api '/v1/jobs?labels.a+b=%%C3%%A9' | jq -c '[.jobs[].exit_code]';"
-                              "api '/v1/jobs?labels[a+b]=no'; api /v1/jobs?wait=1s -d '[]';"
-                              "api /v1/jobs?dry_run=true -d '{\"command\": \"x\"}';"
-                              "api '/v1/jobs?tenant=default' | jq '.jobs | length';"
-                              "api /v1/retries?state=failed -X POST | jq .count;"
-                              "api /v1/costs?by=tenant,meter | jq -c '.rows[0] | keys'"),
-                     "[0]\n{\"jobs\":[]}\n[]\n{}\n3\n1\n[\"cost\",\"meter\",\"tenant\"]\n");
+    cr_assert_str_eq(
+        stack_ok(stack, "api '/v1/jobs?labels.a+b=%%C3%%A9' | jq -c '[.jobs[].exit_code]';"
+                        "api '/v1/jobs?labels[a+b]=no'; api /v1/jobs?wait=1s -d '[]';"
+                        "api /v1/jobs?dry_run=true -d '{\"command\": \"x\"}';"
+                        "api '/v1/jobs?tenant=default' | jq '.jobs | length';"
+                        "api /v1/retries?state=failed -X POST | jq .count;"
+                        "api /v1/costs?by=tenant,meter | jq -c '.rows[0] | [.tenant, .meter]'"),
+        "[0]\n{\"jobs\":[]}\n[]\n{}\n3\n1\n[\"default\",\"cpu_second\"]\n");
 }
 
 Test(http, a_resend_with_its_idempotency_key_is_the_same_job_also_after_a_restart)

@@ -28,7 +28,7 @@ static void kill_in_the_middle(Stack *stack, const char *daemon)
             " (select count(*) from (select from audit where action = 'charge'"
             "   group by subject, split_part(detail, ' ', 1) having count(*) > 1) twice),"
             " (select sum(amount) from ledger) = all (array[%s, (select sum(amount) from audit),"
-            "   (select sum(amount) from daily_cost)])",
+            "   (select sum(amount) from cost_total where monthly)])",
             client_total),
         "1000|0|0|t");
     stack_ok(stack, "paddock audit verify");

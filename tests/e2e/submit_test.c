@@ -95,7 +95,8 @@ Test(submit, one_bad_job_refuses_the_whole_request_and_is_named)
     g_auto(Theatre) theatre = theatre_open(NULL);
     caller_apply(theatre.admin,
                  "{'tenants': {'acme': {'max_limits': {'memory': '512MiB', 'cost': '2'}}}}");
-    const char *rows = stack_sql(theatre.stack, "select count(*) from paddock.audit");
+    const char *rows =
+        stack_sql(theatre.stack, "select max(number) from paddock.audit where tenant = 2");
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         json_object *refusal =
@@ -106,7 +107,12 @@ Test(submit, one_bad_job_refuses_the_whole_request_and_is_named)
     }
     caller_ok(theatre.admin, OP_SUBMIT, "acme", "{'jobs': [{'command': 'x'}], 'dry_run': true}");
     cr_assert_str_eq(count_jobs(&theatre), "0");
-    cr_assert_str_eq(stack_sql(theatre.stack, "select count(*) from paddock.audit"), rows);
+    cr_assert_str_eq(
+        stack_sql(
+            theatre.stack,
+            "select action, subject, detail from paddock.audit where tenant = 2 and number > %s",
+            rows),
+        "request.refuse|submit|reason=limit\nrequest.refuse|submit|reason=limit");
 }
 
 static int count_listed(Caller *caller, const char *tenant, const char *fields)

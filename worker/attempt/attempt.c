@@ -140,11 +140,16 @@ static bool is_settled(Attempt *attempt)
            (!attempt->outputs || outputs_are_settled(attempt->outputs));
 }
 
+static bool is_awaited(Paddock__Ending__Reason stop)
+{
+    return stop == CANCELLED || stop == PADDOCK__ENDING__REASON__HALTED;
+}
+
 /* Whoever cancels a job or limits its time is waiting for it to end. */
 static void abandon_calls(Attempt *attempt)
 {
     bool hurries =
-        attempt->stop == CANCELLED ||
+        is_awaited(attempt->stop) ||
         (attempt->sandbox && sandbox_status(attempt->sandbox)->end.cause == END_WALL_LIMIT);
     if (attempt->front)
         front_close(attempt->front, hurries ? CALL_HURRY_US : CALL_PATIENCE_US);
@@ -327,7 +332,7 @@ static void renew_permit(Attempt *attempt, const Paddock__Grant *grant)
 
 void attempt_grant(Attempt *attempt, const Paddock__Grant *grant)
 {
-    if (attempt->state == ATTEMPT_STORING && grant->stop == CANCELLED && attempt->front)
+    if (attempt->state == ATTEMPT_STORING && is_awaited(grant->stop) && attempt->front)
         front_close(attempt->front, CALL_HURRY_US);
     if (attempt->state != ATTEMPT_RUNNING)
         return;

@@ -280,6 +280,7 @@ static void ask(Call *call)
     open.call = call->number = ++call->gate->last_call;
     open.route = (char *)call->route->name;
     outgoing_describe(&call->outgoing, call->gate->masks, call->arena, &open);
+    open.refusal = call->failure.status ? (char *)call->failure.code : "";
     call->uses_model = open.kind == PADDOCK__CALL_OPEN__KIND__MODEL;
     call->state = CALL_ASKING;
     desk_flush(gateway->desk);
@@ -330,16 +331,16 @@ static const Route *imagine_route(Arena *arena, const char *name)
 
 static bool prepare(Call *call, const CallRequest *request, Error *err)
 {
-    if (!name_check(request->route, err))
-        return error_set(err, ERROR_INVALID,
-                         "a path starts with the name of one of the job's routes");
+    bool is_name = name_check(request->route, err);
     call->route = routes_find(call->gate->routes, request->route);
     if (call->route)
         call->routes = routes_ref(call->gate->routes);
     else
-        call->route =
-            imagine_route(call->arena, mask_text(call->gate->masks, call->arena, request->route));
-    return outgoing_init(&call->outgoing, call->route, request, err);
+        call->route = imagine_route(
+            call->arena, is_name ? mask_text(call->gate->masks, call->arena, request->route) : "");
+    return outgoing_init(&call->outgoing, call->route, request, err) &&
+           (is_name || error_set(err, ERROR_INVALID,
+                                 "a path starts with the name of one of the job's routes"));
 }
 
 Call *call_start(Gate *gate, const CallRequest *request, CallListener listener)
@@ -351,13 +352,13 @@ Call *call_start(Gate *gate, const CallRequest *request, CallListener listener)
     g_queue_push_tail_link(&gate->calls, &call->node);
     event_active(step, 0, 0);
 
+    /* One that is refused here still asks, for its audit row, and then fails as noted. */
     Error err;
-    if (prepare(call, request, &err))
-        desk_seat(gate->gateway->desk, &call->seat);
-    else if (err.code == ERROR_FORBIDDEN)
-        fail(call, (CallFailure){403, "denied", err.message});
-    else
-        fail(call, (CallFailure){400, "invalid_request", err.message});
+    if (!prepare(call, request, &err))
+        note_failure(call, err.code == ERROR_FORBIDDEN
+                               ? (CallFailure){403, "denied", err.message}
+                               : (CallFailure){400, "invalid_request", err.message});
+    desk_seat(gate->gateway->desk, &call->seat);
     return call;
 }
 

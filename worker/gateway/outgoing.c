@@ -51,8 +51,8 @@ void outgoing_clear(Outgoing *outgoing)
 void outgoing_describe(const Outgoing *outgoing, const MaskSet *masks, Arena *arena,
                        Paddock__CallOpen *open)
 {
-    open->method = (char *)outgoing->method;
-    open->path = mask_text(masks, arena, outgoing->target.path);
+    open->method = mask_text(masks, arena, outgoing->method);
+    open->path = mask_text(masks, arena, outgoing->target.path ?: "");
     open->writes = outgoing->writes;
     if (outgoing->meter)
         meter_call_describe(outgoing->meter, arena, open);

@@ -133,6 +133,7 @@ class Job(View):
     response = optional(RouteResponse)
     webhook = plain(_text)
     delivery: Field[str | None] = Field(enum_name)
+    content_removed_at = optional(_time)
 
     @property
     def done(self) -> bool:
