@@ -1,1 +1,1 @@
-paddock_tests(unit-tests broker_engine proto_mapping worker_attempt worker_meter worker_proxy)
+paddock_tests(unit-tests broker_engine proto_mapping proto_report worker_attempt worker_meter worker_proxy)

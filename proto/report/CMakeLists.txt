@@ -1,0 +1,1 @@
+paddock_library(proto_report proto_keys PkgConfig::xlsx)
