@@ -6,7 +6,8 @@
 #include "proto/rules/bounds.h"
 
 enum {
-    HTTP_TOO_MANY = 429
+    HTTP_TOO_MANY = 429,
+    SLOW_THREADS = 2
 };
 
 static const unsigned statuses[ERROR_CODE_COUNT] = {
@@ -27,6 +28,8 @@ static void count_subject(Visit *visit, int change)
 
 static void visit_free(Visit *visit)
 {
+    if (visit->release)
+        visit->release(visit);
     if (visit->subject)
         count_subject(visit, -1);
     g_hash_table_remove(visit->visits->all, visit);
@@ -37,10 +40,18 @@ static void visit_free(Visit *visit)
     g_free(visit);
 }
 
+static void release_state(Visit *visit)
+{
+    visit->release(visit);
+    visit->release = NULL;
+}
+
 static void resume(Visit *visit)
 {
     if (http_exchange_request(visit->exchange)) {
         visit->next(visit);
+    } else if (visit->release) {
+        visit_work_slowly(visit, release_state, NULL);
     } else {
         http_reply_end(visit->exchange);
         visit_free(visit);
@@ -89,6 +100,7 @@ static void work_aside(void *context, void *outbox)
 void visits_init(Visits *visits)
 {
     visits->aside = g_thread_pool_new(work_aside, visits->outbox, 1, true, NULL);
+    visits->slow = g_thread_pool_new(work_aside, visits->outbox, SLOW_THREADS, true, NULL);
     visits->all = g_hash_table_new(NULL, NULL);
     visits->by_subject = g_hash_table_new_full(text_table_hash, g_str_equal, g_free, NULL);
 }
@@ -96,6 +108,7 @@ void visits_init(Visits *visits)
 void visits_clear(Visits *visits)
 {
     g_thread_pool_free(visits->aside, true, true);
+    g_thread_pool_free(visits->slow, true, true);
     g_autoptr(GList) left = g_hash_table_get_keys(visits->all);
     for (GList *link = left; link; link = link->next) {
         Visit *visit = link->data;
@@ -206,6 +219,14 @@ void visit_work(Visit *visit, size_t bytes, VisitStep *work, VisitStep *next)
     visit->work_bytes = bytes;
     visit->visits->aside_bytes += bytes;
     g_thread_pool_push(visit->visits->aside, visit, NULL);
+}
+
+void visit_work_slowly(Visit *visit, VisitStep *work, VisitStep *next)
+{
+    visit->work = work;
+    visit->next = next;
+    visit->work_bytes = 0;
+    g_thread_pool_push(visit->visits->slow, visit, NULL);
 }
 
 static void start_reply(Visit *visit, unsigned status, const char *content_type)

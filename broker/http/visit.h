@@ -20,7 +20,7 @@ typedef struct {
     Mailbox *inbox, *outbox;
     HttpServer *server;
     int64_t keep_alive_us;
-    GThreadPool *aside;
+    GThreadPool *aside, *slow;
     size_t aside_bytes;
     GHashTable *all;
     GHashTable *by_subject; /* of signed tokens -> how many visits it has */
@@ -41,6 +41,7 @@ struct Visit {
     json_object *fields; /* from the path and the query */
     void *request;       /* those and any body, as the endpoint's message */
     void *state;         /* the endpoint's own, in the arena */
+    VisitStep *release;  /* frees what else the state holds; after a hang-up, on a slow thread */
 
     /* The answer so far. */
     Call *answered;
@@ -80,6 +81,9 @@ void *visit_reply(Visit *visit);
 /* `work` runs on another thread if it is large. It may use the visit, but of its exchange only the
  * body. */
 void visit_work(Visit *visit, size_t bytes, VisitStep *work, VisitStep *next);
+
+/* The same for work that may take minutes, which must not hold up that thread. */
+void visit_work_slowly(Visit *visit, VisitStep *work, VisitStep *next);
 
 /* Sends the status 200, unless it has been sent. */
 void visit_start(Visit *visit, const char *content_type);
