@@ -15,6 +15,7 @@ static const Endpoint upload = {
 static const Endpoint own_forms[OP_COUNT] = {
     [OP_SUBMIT] = {.message = &paddock__submit_parameters__descriptor, BODY_JOBS, endpoint_submit},
     [OP_LOGS] = {.message = &paddock__logs_parameters__descriptor, BODY_NONE, endpoint_logs},
+    [OP_COST] = {.message = &paddock__cost_parameters__descriptor, BODY_NONE, endpoint_costs},
     [OP_FILE_GET] = {.message = &paddock__download_parameters__descriptor,
                      BODY_NONE,
                      endpoint_download},

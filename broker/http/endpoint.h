@@ -28,4 +28,4 @@ const Endpoint *endpoint_at(size_t index);
 MUST_CHECK bool endpoint_find(Visit *visit, const char *method, const char *path, Error *err);
 
 /* The steps of the forms that are more than one call with a JSON reply. */
-VisitStep endpoint_submit, endpoint_logs, endpoint_download, endpoint_upload;
+VisitStep endpoint_submit, endpoint_logs, endpoint_download, endpoint_upload, endpoint_costs;

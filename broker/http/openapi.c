@@ -2,6 +2,7 @@
 
 #include "broker/http/parameters.h"
 #include "proto/mapping/spelling.h"
+#include "proto/report/export.h"
 
 #define SCHEMAS "#/components/schemas/"
 #define BINARY "'application/octet-stream': {'schema': {'type': 'string', 'format': 'binary'}}"
@@ -167,6 +168,31 @@ static json_object *body_content(json_object *schemas, const Endpoint *endpoint)
                             : refer(schemas, endpoint->message));
 }
 
+/* A row is flat: it has a member label:NAME for each label that it is grouped by. */
+static json_object *costs_content(void)
+{
+    static const char *const types[] = {[VALUE_LABELS] = "'object'",
+                                        [VALUE_ORDINAL] = "['integer', 'null']",
+                                        [VALUE_WHOLE] = "'integer'",
+                                        [VALUE_SECONDS] = "'number'"};
+    g_autoptr(Arena) arena = arena_new();
+    Columns columns = columns_exact(arena, (Columns){0}, true);
+    g_autoptr(json_object) members = node("{}");
+    for (size_t i = 0; i < columns.n_items; i++)
+        with(members, columns.items[i]->name,
+             node("{'type': %s}", types[columns.items[i]->kind] ?: "'string'"));
+    json_object *content = json_content(
+        node("{'type': 'object', 'properties': {'from': {'type': 'string', 'format': 'date'},"
+             " 'to': {'type': 'string', 'format': 'date'}, 'time_zone': {'const': 'UTC'},"
+             " 'closed': {'type': 'boolean'}, 'rows': {'type': 'array', 'items': {'type': 'object',"
+             " 'properties': %s, 'patternProperties': {'^label:': {'type': 'string'}}}}}}",
+             tree_text(members)));
+    with(content, report_csv.content_type, node("{'schema': {'type': 'string'}}"));
+    with(content, report_statement.content_type, node("{'schema': {'type': 'string'}}"));
+    return with(content, report_workbook.content_type,
+                node("{'schema': {'type': 'string', 'format': 'binary'}}"));
+}
+
 static json_object *reply_content(json_object *schemas, const Endpoint *endpoint)
 {
     if (endpoint->run == endpoint_submit)
@@ -175,6 +201,8 @@ static json_object *reply_content(json_object *schemas, const Endpoint *endpoint
         return json_content(refer(schemas, &paddock__file__descriptor));
     if (endpoint->run == endpoint_download)
         return node("{" BINARY "}");
+    if (endpoint->run == endpoint_costs)
+        return costs_content();
     json_object *reply = refer(schemas, endpoint->operation->reply);
     if (endpoint->run != endpoint_logs)
         return json_content(reply);
