@@ -17,7 +17,7 @@ struct Table {
     size_t *widths;   /* of the rows' cells; 0 while a column is empty */
 };
 
-static size_t display_width(const char *text)
+size_t table_text_width(const char *text)
 {
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text)) {
@@ -44,8 +44,8 @@ static void print_row(const Table *table, char **cells)
         if (table->widths[i] == 0)
             continue;
         const char *cell = *cells[i] ? cells[i] : "-";
-        size_t width = MAX(table->widths[i], display_width(table->columns[i].title));
-        g_string_append_printf(line, "%s%*s", cell, (int)(width - display_width(cell) + 2), "");
+        size_t width = MAX(table->widths[i], table_text_width(table->columns[i].title));
+        g_string_append_printf(line, "%s%*s", cell, (int)(width - table_text_width(cell) + 2), "");
     }
     puts(g_strchomp(line->str));
 }
@@ -84,7 +84,7 @@ void table_add_tree(Table *table, json_object *tree)
     }
     for (size_t i = 0; i < table->column_count; i++) {
         char *cell = make_cell(&table->columns[i], tree);
-        table->widths[i] = MAX(table->widths[i], display_width(cell));
+        table->widths[i] = MAX(table->widths[i], table_text_width(cell));
         g_ptr_array_add(table->cells, cell);
     }
     if (table->cells->len > SECTION_ROWS * table->column_count)

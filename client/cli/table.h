@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_finish)
 void table_add(Table *table, const ProtobufCMessage *message);
 void table_add_tree(Table *table, json_object *tree);
 
+/* In a terminal's columns. */
+size_t table_text_width(const char *text);
+
 /* A whole table from a repeated field. With no rows, it notes `if_empty` for people. */
 void table_print(const Column *columns, bool json, const void *messages, size_t count,
                  const char *if_empty);
