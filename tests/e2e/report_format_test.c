@@ -1,0 +1,163 @@
+/* Cost reports of a real stack, opened by LibreOffice and Chromium. */
+#include "tests/support/standin.h"
+#include "tests/support/web.h"
+
+/* Debian's own Python is the one that has openpyxl. */
+#define CHECK "/usr/bin/python3 " SOURCE_DIR "/tests/e2e/reports/check.py "
+#define COST "paddock cost --from 2000-01-01 "
+#define OFFICE "soffice -env:UserInstallation=file://$PWD/office --headless "
+
+TestSuite(report_format, .timeout = 180);
+
+/* Jobs with awkward labels, and calls that bring the total to more than a dollar. */
+static Stack *stack_with_costs(void)
+{
+    Stack *stack = stack_start("", NULL);
+    web_install(stack);
+    standin_start(stack);
+    standin_tenant(stack, "default", "cost_center: '=CC', markup: 15%", "");
+    stack_ok(stack, CHECK "jobs > jobs.jsonl && paddock submit --wait jobs.jsonl");
+    stack_ok(stack, "for route in openai anthropic; do paddock ask --route $route --model standin "
+                    "'Hi [[input=333333]] [[output=77]]' || exit; done");
+    stack_ok(stack, COST "--json > total.json && jq -e '.cost | tonumber > 1' total.json");
+    return stack;
+}
+
+Test(report_format, labels_stay_text_in_csv_and_focus_and_the_rows_add_up_exactly)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+
+    stack_ok(stack, COST "--by label:team --output costs.csv");
+    stack_ok(stack, OFFICE "--infilter=CSV:44,34,76 --convert-to xlsx costs.csv");
+    stack_ok(stack, CHECK "check_csv costs.csv costs.xlsx");
+    stack_ok(stack, COST "--format focus > rows.csv && " CHECK "check_focus rows.csv");
+    stack_ok(stack,
+             COST "--format focus --by label:team > days.csv && " CHECK "check_focus days.csv");
+}
+
+Test(report_format, labels_stay_text_in_a_workbook_and_its_sheets_add_up)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+
+    stack_ok(stack, "mkdir tmp && TMPDIR=$PWD/tmp " COST "--by label:team --output costs.xlsx");
+    stack_ok(stack, "rmdir tmp");
+    stack_ok(stack, OFFICE "--convert-to 'csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,"
+                           "false,false,false,4' costs.xlsx");
+    stack_ok(stack, CHECK "check_xlsx costs.xlsx costs-By*.csv");
+}
+
+Test(report_format, labels_stay_text_in_a_statement_and_its_tables_add_up)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+
+    stack_ok(stack, COST "--by label:team --output costs.html");
+    stack_ok(stack,
+             "chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
+             "--host-resolver-rules='MAP * ~NOTFOUND' --no-proxy-server "
+             "--user-data-dir=$PWD/browser --dump-dom file://$PWD/costs.html > seen.html");
+    stack_ok(stack, CHECK "check_html seen.html");
+}
+
+Test(report_format, a_table_adds_up_and_drills_down)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+
+    stack_ok(stack, COST "--by model,meter > table && " CHECK "check_table table");
+    const char *table = stack_ok(stack, COST "--by label:team");
+    assert_contains(table, "<0.01");
+    assert_contains(table, "bell\\x07");
+    assert_contains(table, "(UTC, still open)");
+    cr_assert_null(strstr(table, "ADJUSTMENTS"));
+
+    json_object *row =
+        stack_json(stack, COST "--detail --route openai --meter output_token --json");
+    const char *rows = stack_ok(stack, COST "--detail --job %s", json_at(row, "/job"));
+    cr_assert_str_not_empty(json_at(row, "/request_id"));
+    assert_contains(rows, json_at(row, "/request_id"));
+    assert_contains(rows, json_at(row, "/cost"));
+    cr_assert_str_eq(stack_ok(stack, COST "--label 'team==SUM(A1)' --by job --json | wc -l"),
+                     "1\n");
+    cr_assert_str_eq(stack_ok(stack, COST "--without label:team --by job --json | wc -l"), "2\n");
+}
+
+Test(report_format, http_gives_what_the_command_does)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+#define GET "api '/v1/costs?from=2000-01-01&by=model,label:team"
+
+    stack_ok(stack,
+             "for f in csv focus html; do " COST "--by model,label:team --format $f > mine &&" GET
+             "&format='$f -D $f.head | cmp - mine || exit; done");
+    stack_ok(stack,
+             GET "&user=ann&detail=true' | jq -c '.time_zone as $z | .rows[] | .time_zone=$z'"
+                 " > theirs && test -s theirs && " COST
+                 "--by model,label:team --user ann --detail --json | jq -c . | cmp - theirs");
+    stack_ok(stack,
+             GET "&format=xlsx' -D xlsx.head -o theirs.xlsx && " COST
+                 "--by model,label:team --format xlsx > mine.xlsx && for x in mine theirs; do"
+                 " python3 -m zipfile -e $x.xlsx $x.d; done && diff -r mine.d/xl theirs.d/xl");
+
+    assert_contains(stack_ok(stack, "cat csv.head"), "Content-Type: text/csv; charset=utf-8");
+    assert_contains(stack_ok(stack, "cat xlsx.head"),
+                    "attachment; filename=\"costs-2000-01-01-to-");
+    assert_contains(stack_ok(stack, "cat html.head"),
+                    "Content-Security-Policy: default-src 'none'");
+    web_assert_error(web_ask(stack, NULL, "'/v1/costs?format=xlsx&by=modle'"), 400, "\"model\"?");
+    web_assert_error(web_ask(stack, NULL, "'/v1/costs?format=csv&tenant=nobody'"), 404, "nobody");
+}
+
+Test(report_format, a_folder_gets_a_statement_for_each_tenant_and_one_with_no_cost_says_so)
+{
+    g_autoptr(Stack) stack = stack_start("", NULL);
+    stack_ok(stack, "paddock tenant create acme && paddock tenant create idle && "
+                    "paddock run -- true && paddock run --tenant acme -- true");
+
+    cr_assert_str_eq(stack_ok(stack, COST "--output out/ && ls out | cut -d- -f2"),
+                     "acme\ndefault\n");
+    cr_assert_str_eq(stack_ok(stack, "cat out/*acme* | grep -o '<h1>[a-z]*'"), "<h1>acme\n");
+    cr_assert_str_eq(stack_ok(stack, COST "--format html | grep -o '<h1>[a-z]*'"),
+                     "<h1>acme\n<h1>default\n");
+    assert_contains(stack_ok(stack, "paddock cost --tenant idle --month 2024-02 --output out && "
+                                    "cat out/statement-idle-2024-02.html"),
+                    "There are no charges");
+}
+
+Test(report_format, an_output_file_is_replaced_whole_or_not_at_all)
+{
+    g_autoptr(Stack) stack = stack_start("--no-worker", NULL);
+    stack_ok(stack,
+             "mkdir out && echo old > out/a.csv && chmod 640 out/a.csv && ln -s out/a.csv b.csv");
+
+    cr_assert_eq(stack_run(stack, "paddock cost --tenant nobody --output out/a.csv").status, 1);
+    cr_assert_str_eq(stack_ok(stack, "ls -A out; cat out/a.csv"), "a.csv\nold\n");
+    cr_assert_str_eq(stack_ok(stack,
+                              "paddock cost --output b.csv; ls -A out; stat -c %%a out/a.csv;"
+                              "cut -d, -f1 out/a.csv"),
+                     "a.csv\n640\ntenant\n");
+    cr_assert_str_eq(stack_ok(stack,
+                              "for to in - /dev/stdout /dev/fd/1; do paddock cost --format csv"
+                              " --output $to >> all; done; cut -d, -f1 all"),
+                     "tenant\ntenant\ntenant\n");
+    assert_contains(stack_run(stack, "paddock cost --output /dev/full").err, "No space left");
+    assert_contains(stack_run(stack, "script -qc 'paddock cost --format xlsx' /dev/null").out,
+                    "add --output");
+}
+
+Test(report_format, a_faulty_command_line_is_a_usage_error)
+{
+    static const char *const cases[][2] = {
+        {"--user ''", "--user has no value"},
+        {"--label team=", "--without label:NAME"},
+        {"--by modle", "did you mean \"model\""},
+        {"--output costs.pdf", "names no format"},
+        {"--format csv --json", "either --json or --format"},
+        {"--format csv --output .", "is a folder"},
+        {"--format html --detail", "no ledger rows"},
+    };
+    g_autoptr(Stack) stack = stack_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Outcome outcome = stack_run(stack, "paddock cost %s", cases[i][0]);
+        cr_assert_eq(outcome.status, 2, "%s: %s", cases[i][0], outcome.err);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+}
