@@ -76,16 +76,13 @@ static void end_line(GString *out)
     g_string_append_c(out, '\n');
 }
 
-static void write_section(CostTable *table, GString *out)
+/* Leaves out the columns whose measure is empty. */
+static void write_band(const CostTable *table, const Measure *measures, GString *out)
 {
     const Columns columns = table->columns;
-    g_autoptr(Arena) arena = arena_new();
-    Measure *measures = arena_array(arena, Measure, columns.n_items);
     bool two_lines = false;
-    for (size_t i = 0; i < columns.n_items; i++) {
-        measures[i] = measure_column(table, i, arena);
+    for (size_t i = 0; i < columns.n_items; i++)
         two_lines |= measures[i].whole > 0 && *measures[i].titles[0];
-    }
     for (int line = !two_lines; line < 2; line++) {
         for (size_t i = 0; i < columns.n_items; i++)
             write_cell(out, columns.items[i], &measures[i], measures[i].titles[line],
@@ -101,6 +98,29 @@ static void write_section(CostTable *table, GString *out)
         end_line(out);
     }
     end_line(out);
+}
+
+/* Where a terminal would wrap the lines of groups, the quantities go below the amounts. */
+static void write_section(Export *export)
+{
+    CostTable *table = export->state;
+    const Columns columns = table->columns;
+    g_autoptr(Arena) arena = arena_new();
+    Measure *upper = arena_array(arena, Measure, columns.n_items);
+    Measure *lower = arena_array(arena, Measure, columns.n_items);
+    size_t width = 0;
+    for (size_t i = 0; i < columns.n_items; i++) {
+        upper[i] = lower[i] = measure_column(table, i, arena);
+        width += upper[i].whole + upper[i].fraction + GAP;
+    }
+    bool split = table->grouping && export->sink.width > 0 && width - GAP > export->sink.width &&
+                 columns.items[columns.n_items - 1]->kind != VALUE_MONEY;
+    for (size_t i = 0; split && i < columns.n_items; i++)
+        if (i >= table->grouping->keys.n_items)
+            (columns.items[i]->kind == VALUE_MONEY ? lower : upper)[i] = (Measure){0};
+    write_band(table, upper, export->text);
+    if (split)
+        write_band(table, lower, export->text);
     g_ptr_array_set_size(table->cells, 0);
 }
 
@@ -148,7 +168,7 @@ static bool end_groups(Export *export, G_GNUC_UNUSED Error *err)
         add_cell(table, i == 0 ? "Total" : "");
     add_figures(table, &grouping->total);
     if (grouping->n_groups > 0)
-        write_section(table, export->text);
+        write_section(export);
     write_ending(export, grouping->total.exact.of[FIGURE_COST]);
     return true;
 }
@@ -172,7 +192,7 @@ static bool take_ledger_row(Export *export, const CostRow *row, Error *err)
         return false;
     tally_add(&table->total.exact, &tally);
     if (table->cells->len == SECTION_ROWS * table->columns.n_items)
-        write_section(table, export->text);
+        write_section(export);
     for (size_t i = 0; i < table->columns.n_items; i++)
         add_cell(table, ledger_text(export, table->columns.items[i], row));
     return true;
@@ -190,7 +210,7 @@ static bool end_ledger_rows(Export *export, G_GNUC_UNUSED Error *err)
             add_cell(table, i == 0 ? "Total" : "");
     }
     if (export->rows > 0)
-        write_section(table, export->text);
+        write_section(export);
     write_ending(export, total[FIGURE_COST]);
     return true;
 }

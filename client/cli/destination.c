@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,7 +86,7 @@ static void close_file(Destination *destination)
 {
     if (destination->fd >= 0)
         close(destination->fd);
-    if (destination->draft_exists)
+    if (destination->draft && destination->draft_exists)
         unlink(destination->draft);
     g_free(destination->draft);
     g_free(destination->path);
@@ -141,7 +142,9 @@ static bool begin_file(void *context, const char *name, Error *err)
 
 Sink destination_sink(Destination *destination)
 {
-    return (Sink){write_bytes, destination->folder ? begin_file : NULL, destination};
+    struct winsize window = {0};
+    ioctl(destination->fd, TIOCGWINSZ, &window);
+    return (Sink){write_bytes, destination->folder ? begin_file : NULL, destination, window.ws_col};
 }
 
 bool destination_is_terminal(const Destination *destination)

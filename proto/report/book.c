@@ -181,6 +181,8 @@ static void dress(lxw_format *format, Look look)
         format_set_text_wrap(format);
         format_set_align(format, LXW_ALIGN_VERTICAL_TOP);
         format_set_align(format, look == LOOK_HEADER ? LXW_ALIGN_LEFT : LXW_ALIGN_RIGHT);
+        format_set_left(format, LXW_BORDER_THIN);
+        format_set_left_color(format, GREY);
     } else if (look == LOOK_TOTAL) {
         format_set_bg_color(format, WASH);
         format_set_top(format, LXW_BORDER_THIN);

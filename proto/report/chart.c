@@ -151,7 +151,7 @@ void chart_write(const Chart *chart, GString *out)
     g_string_append_printf(out,
                            "</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=\"img\" "
                            "aria-label=\"%s\">",
-                           WIDTH, BASE + 220, chart->heading);
+                           WIDTH + 2 * GAP, BASE + 220, chart->heading);
     for (Money level = 0; level <= top; level += step) {
         int y = BASE - (int)(level * HEIGHT / top);
         g_string_append_printf(out,

@@ -20,6 +20,7 @@ typedef struct {
     /* If it is set, each tenant's statement is a file, and this comes before its bytes. */
     bool (*begin_file)(void *context, const char *name, Error *err);
     void *context;
+    size_t width; /* of a terminal, or 0 */
 } Sink;
 
 /* One request, through all of its pages. */

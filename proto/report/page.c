@@ -239,9 +239,9 @@ static void add_adjustment(GString *out, const Grouping *lines, const Group *gro
     g_string_append(out, "<td colspan=\"4\">");
     add_text(out, LINE_KEY(lines, group, REASON));
     g_string_append(out, " <small>");
-    if (*LINE_KEY(lines, group, AT))
-        g_string_append_printf(out, "booked %s ", chart_day_text(LINE_KEY(lines, group, AT)).text);
     add_model(out, lines, group);
+    if (*LINE_KEY(lines, group, AT))
+        g_string_append_printf(out, " (%s)", chart_day_text(LINE_KEY(lines, group, AT)).text);
     g_string_append(out, "</small>");
     add_marks(out, lines, group);
     g_string_append(out, "</td>");
@@ -298,12 +298,15 @@ static void end_own_row(GString *out, const char *tag, const Grouping *own, cons
     end_with_amounts(out, tag, line, own->places);
 }
 
-static void add_own(GString *out, const Grouping *own)
+/* It may start a page, so it names the tenant again. */
+static void add_own(GString *out, const Grouping *own, const char *tenant)
 {
     g_autofree char *title = grouping_title(own);
-    g_string_append(out, "<h2>By ");
+    g_string_append(out, "<section><h2>By ");
     add_text(out, title);
-    g_string_append(out, "</h2>\n<table><thead><tr>");
+    g_string_append(out, " <small>");
+    add_text(out, tenant);
+    g_string_append(out, "</small></h2>\n<table><thead><tr>");
     for (size_t i = 0; i < own->keys.n_items; i++) {
         g_string_append(out, "<th>");
         add_text(out, own->keys.items[i]->title);
@@ -322,7 +325,7 @@ static void add_own(GString *out, const Grouping *own)
     g_string_append_printf(out, "<tr class=\"total\"><th colspan=\"%zu\">Total</th>",
                            own->keys.n_items);
     end_own_row(out, "th", own, &own->total);
-    g_string_append(out, "</tbody></table>\n");
+    g_string_append(out, "</tbody></table></section>\n");
 }
 
 void page_add(Export *export, Statement *statement)
@@ -345,11 +348,11 @@ void page_add(Export *export, Statement *statement)
         add_figures(out, lines);
         chart_write(&statement->chart, out);
         add_lines(out, lines);
+        g_string_append(out,
+                        "<p class=\"note\">US dollars. Cost is at the prices of the time; billed "
+                        "includes any markup. Lines are rounded to add up to the total.</p>\n");
         if (own)
-            add_own(out, own);
+            add_own(out, own, statement->tenant);
     }
-    g_string_append(out, "<footer>US dollars. Days are UTC, and both ends of the period are "
-                         "included. Cost is at the prices of the time; billed includes any markup. "
-                         "Each total is rounded once, and its lines up or down so that they add up "
-                         "to it.</footer></article>\n");
+    g_string_append(out, "</article>\n");
 }

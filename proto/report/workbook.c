@@ -34,6 +34,7 @@ static bool add_detail_sheet(Workbook *workbook, Error *err)
     for (size_t i = 0; i < workbook->detail_columns.n_items; i++)
         sheet_title(workbook->detail, workbook->detail_columns.items[i]);
     sheet_end_titles(workbook->detail, 1);
+    worksheet_fit_to_pages(workbook->detail->cells, 2, 0);
     return true;
 }
 
@@ -202,8 +203,7 @@ static void write_totals(Sheet *sheet, const Grouping *grouping, const char *hea
 static void write_summary(Sheet *sheet, const Export *export, const Grouping *by_tenant)
 {
     static const char *const notes[] = {
-        "Billed is the cost with each tenant's markup, less what tenants paid providers "
-        "themselves.",
+        "Billed is the cost plus any markup, less what tenants paid to providers directly.",
         "An estimated charge is a call whose usage never came: it is charged at its hold.",
         "Totals are rounded once, and lines up or down to add up to them. Detail is exact.",
     };

@@ -17,8 +17,8 @@ static Stack *stack_with_costs(void)
     standin_start(stack);
     standin_tenant(stack, "default", "cost_center: '=CC', markup: 15%", "");
     stack_ok(stack, CHECK "jobs > jobs.jsonl && paddock submit --wait jobs.jsonl");
-    stack_ok(stack, "for route in openai anthropic; do paddock ask --route $route --model standin "
-                    "'Hi [[input=333333]] [[output=77]]' || exit; done");
+    stack_ok(stack, "for route in openai anthropic openai gemini openai; do paddock ask --route "
+                    "$route --model standin 'Hi [[output=15001]]' > /dev/null || exit; done");
     stack_ok(stack, COST "--json > total.json && jq -e '.cost | tonumber > 1' total.json");
     return stack;
 }
@@ -68,16 +68,19 @@ Test(report_format, a_table_adds_up_and_drills_down)
     assert_contains(table, "bell\\x07");
     assert_contains(table, "(UTC, still open)");
     cr_assert_null(strstr(table, "ADJUSTMENTS"));
+    cr_assert_str_eq(stack_ok(stack, "for width in 70 200; do script -qc \"stty cols $width; " COST
+                                     "\" /dev/null | grep -c ^Total; done"),
+                     "2\n1\n");
 
     json_object *row =
-        stack_json(stack, COST "--detail --route openai --meter output_token --json");
+        stack_json(stack, COST "--detail --route anthropic --meter output_token --json");
     const char *rows = stack_ok(stack, COST "--detail --job %s", json_at(row, "/job"));
     cr_assert_str_not_empty(json_at(row, "/request_id"));
     assert_contains(rows, json_at(row, "/request_id"));
     assert_contains(rows, json_at(row, "/cost"));
     cr_assert_str_eq(stack_ok(stack, COST "--label 'team==SUM(A1)' --by job --json | wc -l"),
                      "1\n");
-    cr_assert_str_eq(stack_ok(stack, COST "--without label:team --by job --json | wc -l"), "2\n");
+    cr_assert_str_eq(stack_ok(stack, COST "--without label:team --by job --json | wc -l"), "5\n");
 }
 
 Test(report_format, http_gives_what_the_command_does)
