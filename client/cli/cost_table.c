@@ -136,9 +136,9 @@ static void write_ending(Export *export, Money cost)
 
 static bool take_group(Export *export, const CostRow *row, Error *err)
 {
-    Tally tally;
-    return tally_read(row, &tally, err) &&
-           grouping_add(((CostTable *)export->state)->grouping, row, &tally, err);
+    Figures figures;
+    return figures_read(row, &figures, err) &&
+           grouping_add(((CostTable *)export->state)->grouping, row, &figures, err);
 }
 
 static void add_figures(CostTable *table, const Line *line)
@@ -187,10 +187,10 @@ static const char *ledger_text(Export *export, const CostColumn *column, const C
 static bool take_ledger_row(Export *export, const CostRow *row, Error *err)
 {
     CostTable *table = export->state;
-    Tally tally;
-    if (!tally_read(row, &tally, err))
+    Figures figures;
+    if (!figures_read(row, &figures, err))
         return false;
-    tally_add(&table->total.exact, &tally);
+    figures_add(&table->total.exact, &figures);
     if (table->cells->len == SECTION_ROWS * table->columns.n_items)
         write_section(export);
     for (size_t i = 0; i < table->columns.n_items; i++)

@@ -59,13 +59,13 @@ void chart_empty(Chart *chart)
     memset(chart->amounts, 0, sizeof chart->amounts);
 }
 
-void chart_add(Chart *chart, const char *day, const Tally *tally)
+void chart_add(Chart *chart, const char *day, const Figures *figures)
 {
     int bar = 0;
     while (bar + 1 < chart->bars && strcmp(chart->starts[bar + 1].text, day) <= 0)
         bar++;
     for (int series = 0; series < CHART_SERIES; series++)
-        chart->amounts[bar][series] += tally->of[FIGURE_TOKEN_COST + series];
+        chart->amounts[bar][series] += figures->of[FIGURE_TOKEN_COST + series];
 }
 
 static Money bar_total(const Chart *chart, int bar)

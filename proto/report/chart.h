@@ -21,7 +21,7 @@ typedef struct {
 void chart_init(Chart *chart, int32_t from, int32_t to);
 void chart_empty(Chart *chart);
 
-void chart_add(Chart *chart, const char *day, const Tally *tally);
+void chart_add(Chart *chart, const char *day, const Figures *figures);
 
 /* A <figure>, or nothing if there was no usage. */
 void chart_write(const Chart *chart, GString *out);

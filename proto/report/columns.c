@@ -175,12 +175,12 @@ const char *column_text(const CostColumn *column, const CostRow *row, GString *s
     }
 }
 
-bool tally_read(const CostRow *row, Tally *ret_tally, Error *err)
+bool figures_read(const CostRow *row, Figures *ret_figures, Error *err)
 {
-    *ret_tally = (Tally){0};
+    *ret_figures = (Figures){0};
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         const void *slot = G_STRUCT_MEMBER_P(row, cost_figures[figure].offset);
-        Decimal *value = &ret_tally->of[figure];
+        Decimal *value = &ret_figures->of[figure];
         if (cost_figures[figure].kind == VALUE_WHOLE)
             *value = *(const int64_t *)slot * MONEY_DOLLAR;
         else if (cost_figures[figure].kind == VALUE_SECONDS)
@@ -189,14 +189,14 @@ bool tally_read(const CostRow *row, Tally *ret_tally, Error *err)
                  !money_parse_signed((*(Paddock__Money *const *)slot)->dollars, value, err))
             return error_prefix(err, "the report's %s", cost_figures[figure].name);
     }
-    const Money *of = ret_tally->of;
+    const Money *of = ret_figures->of;
     return of[FIGURE_COST] == of[FIGURE_TOKEN_COST] + of[FIGURE_COMPUTE_COST] +
                                   of[FIGURE_CALL_COST] + of[FIGURE_ADJUSTMENTS] ||
            error_set(err, ERROR_INTERNAL, "a cost of %s is not the sum of its parts",
                      money_format(of[FIGURE_COST]).text);
 }
 
-void tally_add(Tally *sum, const Tally *more)
+void figures_add(Figures *sum, const Figures *more)
 {
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         sum->of[figure] += more->of[figure];

@@ -110,7 +110,7 @@ static inline bool column_is_number(const CostColumn *column)
 /* Quantities too are held at MONEY_SCALE, so that one rule rounds them all. */
 typedef struct {
     Decimal of[FIGURE_COUNT];
-} Tally;
+} Figures;
 
-MUST_CHECK bool tally_read(const CostRow *row, Tally *ret_tally, Error *err);
-void tally_add(Tally *sum, const Tally *more);
+MUST_CHECK bool figures_read(const CostRow *row, Figures *ret_figures, Error *err);
+void figures_add(Figures *sum, const Figures *more);

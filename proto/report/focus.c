@@ -139,6 +139,8 @@ static const char *tags_of(Export *export, const CostRow *row)
     GString *tags = g_string_truncate(((Focus *)export->state)->tags, 0);
     for (size_t i = 0; i < row->n_labels; i++) {
         const char *name = row->labels[i]->key;
+        if (!row->entry && !*row->labels[i]->value) /* the group of jobs that lack it */
+            continue;
         if (g_str_has_prefix(name, OUR_TAG))
             name = join(export->scratch, OUR_TAG "label", "/", name);
         quote_json_member(tags, name, row->labels[i]->value);

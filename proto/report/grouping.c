@@ -41,7 +41,7 @@ static Group *add_group(Grouping *grouping)
     return group;
 }
 
-bool grouping_add(Grouping *grouping, const CostRow *row, const Tally *tally, Error *err)
+bool grouping_add(Grouping *grouping, const CostRow *row, const Figures *figures, Error *err)
 {
     g_string_truncate(grouping->joined, 0);
     for (size_t i = 0; i < grouping->keys.n_items; i++) {
@@ -55,7 +55,7 @@ bool grouping_add(Grouping *grouping, const CostRow *row, const Tally *tally, Er
                          "a rounded table may have %d lines; group by fewer keys, add a filter, or "
                          "ask for CSV or JSON",
                          GROUPING_LINES);
-    tally_add(&(group ?: add_group(grouping))->line.exact, tally);
+    figures_add(&(group ?: add_group(grouping))->line.exact, figures);
     return true;
 }
 

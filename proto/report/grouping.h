@@ -30,7 +30,7 @@ void grouping_free(Grouping *grouping);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grouping, grouping_free)
 
 /* Fails past GROUPING_LINES. */
-MUST_CHECK bool grouping_add(Grouping *grouping, const CostRow *row, const Tally *tally,
+MUST_CHECK bool grouping_add(Grouping *grouping, const CostRow *row, const Figures *figures,
                              Error *err);
 
 /* Until then, groups stand in the order in which they came. */

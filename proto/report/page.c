@@ -254,8 +254,8 @@ static size_t add_section(GString *out, const Grouping *lines, size_t first)
     Line sum = {0};
     size_t end = first;
     for (; end < lines->n_groups && section_of(lines, lines->groups[end]) == section; end++) {
-        tally_add(&sum.exact, &lines->groups[end]->line.exact);
-        tally_add(&sum.shown, &lines->groups[end]->line.shown);
+        figures_add(&sum.exact, &lines->groups[end]->line.exact);
+        figures_add(&sum.shown, &lines->groups[end]->line.shown);
     }
     g_string_append_printf(out, "<tr class=\"section\"><th colspan=\"4\">%s <small>%s</small></th>",
                            sections[section].title, sections[section].note);

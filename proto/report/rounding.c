@@ -159,7 +159,7 @@ Line rounding_apply(Line *const *lines, size_t count, int places)
 {
     Line total = {0};
     for (size_t i = 0; i < count; i++)
-        tally_add(&total.exact, &lines[i]->exact);
+        figures_add(&total.exact, &lines[i]->exact);
 
     g_autofree Claim *claims = g_new(Claim, count + 1);
     round_costs(lines, count, claims, rounding_nearest(total.exact.of[FIGURE_COST], places),
@@ -172,7 +172,7 @@ Line rounding_apply(Line *const *lines, size_t count, int places)
                          rounding_nearest(total.exact.of[figure], own), unit_of(own));
     }
     for (size_t i = 0; i < count; i++)
-        tally_add(&total.shown, &lines[i]->shown);
+        figures_add(&total.shown, &lines[i]->shown);
     return total;
 }
 

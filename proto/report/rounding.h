@@ -7,7 +7,7 @@
 #include "proto/report/columns.h"
 
 typedef struct {
-    Tally exact, shown;
+    Figures exact, shown;
 } Line;
 
 /* Two; or, if the lines come to less than a dollar, enough for the smallest amount's first digit.

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     Statement current; /* its tenant is NULL between two */
-    Tally unlisted;    /* the current one's adjustments that have no line yet */
+    Figures unlisted;  /* the current one's adjustments that have no line yet */
     Columns own_keys;
     GHashTable *listed; /* by tenant */
     size_t listed_count;
@@ -51,7 +51,7 @@ static void begin_tenant(Statements *statements, const char *tenant)
     statement->lines = grouping_new(page_line_keys());
     statement->own = statements->own_keys.n_items > 0 ? grouping_new(statements->own_keys) : NULL;
     chart_empty(&statement->chart);
-    statements->unlisted = (Tally){0};
+    statements->unlisted = (Figures){0};
 }
 
 static void forget_tenant(Statement *statement)
@@ -68,17 +68,17 @@ static bool list_adjustments(Statements *statements, Error *err)
     Grouping *lines = statements->current.lines;
     const Listed *listed = g_hash_table_lookup(statements->listed, statements->current.tenant);
     for (size_t i = 0; listed && i < listed->n_rows; i++) {
-        Tally tally;
-        if (!tally_read(listed->rows[i], &tally, err) ||
-            !grouping_add(lines, listed->rows[i], &tally, err))
+        Figures figures;
+        if (!figures_read(listed->rows[i], &figures, err) ||
+            !grouping_add(lines, listed->rows[i], &figures, err))
             return false;
         for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-            statements->unlisted.of[figure] -= tally.of[figure];
+            statements->unlisted.of[figure] -= figures.of[figure];
     }
     CostRow rest = PADDOCK__COST_ROW__INIT;
     rest.meter = METER_ADJUSTMENT;
     rest.reason = "Adjustments that are not listed singly";
-    const Tally *unlisted = &statements->unlisted;
+    const Figures *unlisted = &statements->unlisted;
     return (unlisted->of[FIGURE_COST] == 0 && unlisted->of[FIGURE_BILLED] == 0) ||
            grouping_add(lines, &rest, unlisted, err);
 }
@@ -111,16 +111,17 @@ static bool add_group(Export *export, const CostRow *row, Error *err)
     if (!statement->tenant)
         begin_tenant(statements, row->tenant);
 
-    Tally tally;
-    if (!tally_read(row, &tally, err) || !grouping_add(statement->cost_centers, row, &tally, err) ||
-        (statement->own && !grouping_add(statement->own, row, &tally, err)))
+    Figures figures;
+    if (!figures_read(row, &figures, err) ||
+        !grouping_add(statement->cost_centers, row, &figures, err) ||
+        (statement->own && !grouping_add(statement->own, row, &figures, err)))
         return false;
     if (g_str_equal(row->meter, METER_ADJUSTMENT)) {
-        tally_add(&statements->unlisted, &tally);
+        figures_add(&statements->unlisted, &figures);
         return true;
     }
-    chart_add(&statement->chart, row->day, &tally);
-    return grouping_add(statement->lines, row, &tally, err);
+    chart_add(&statement->chart, row->day, &figures);
+    return grouping_add(statement->lines, row, &figures, err);
 }
 
 static void begin_document(Export *export)

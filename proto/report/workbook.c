@@ -41,12 +41,12 @@ static bool add_detail_sheet(Workbook *workbook, Error *err)
 static bool add_row(Export *export, const CostRow *row, Error *err)
 {
     Workbook *workbook = export->state;
-    Tally tally;
-    if (!tally_read(row, &tally, err) ||
+    Figures figures;
+    if (!figures_read(row, &figures, err) ||
         (workbook->detail->row == LXW_ROW_MAX && !add_detail_sheet(workbook, err)))
         return false;
     for (size_t i = 0; i < workbook->grouping_count; i++)
-        if (!grouping_add(workbook->groupings[i], row, &tally, err))
+        if (!grouping_add(workbook->groupings[i], row, &figures, err))
             return false;
     for (size_t i = 0; i < workbook->detail_columns.n_items; i++) {
         const CostColumn *column = workbook->detail_columns.items[i];

@@ -83,6 +83,25 @@ Test(report_format, a_table_adds_up_and_drills_down)
     cr_assert_str_eq(stack_ok(stack, COST "--without label:team --by job --json | wc -l"), "5\n");
 }
 
+Test(report_format, a_credit_is_negative_and_has_its_reason)
+{
+    g_autoptr(Stack) stack = stack_start("--no-worker", NULL);
+    web_install(stack);
+    stack_write(stack, "credit",
+                "{\"adjustments\": [{\"tenant\": \"default\", \"amount\": \"-5\", \"reason\": "
+                "\"=Outage\"}]}");
+    stack_ok(stack, "api /v1/adjustments --fail-with-body -d @credit");
+
+    assert_contains(stack_ok(stack, COST "| grep ^Total | tr -s ' '"), "Total -5.00 -5.00 -5.00\n");
+    assert_contains(stack_ok(stack, COST "--format csv"), "\ndefault,-5.00,-5.00,");
+    assert_contains(stack_ok(stack, COST "--format focus --by tenant"),
+                    ",Credit,,'=Outage,One-Time,");
+    const char *statement = stack_ok(stack, COST "--format html");
+    assert_contains(statement, "\"headline\">-$5.00<");
+    assert_contains(statement, "<bdi>=Outage</bdi>");
+    cr_assert_null(strstr(statement, "not listed singly"));
+}
+
 Test(report_format, http_gives_what_the_command_does)
 {
     g_autoptr(Stack) stack = stack_with_costs();
@@ -163,4 +182,47 @@ Test(report_format, a_faulty_command_line_is_a_usage_error)
         cr_assert_eq(outcome.status, 2, "%s: %s", cases[i][0], outcome.err);
         assert_contains(outcome.err, cases[i][1]);
     }
+}
+
+/* Copies of one real row, which are in no audit chain. */
+static Stack *stack_with_many_rows(void)
+{
+    Stack *stack = stack_start("", NULL);
+    web_install(stack);
+    stack_ok(stack, "paddock run -- true");
+    stack_sql(stack, "insert into ledger select copy.* from ledger l, generate_series(1, 50000) n, "
+                     "jsonb_populate_record(l, jsonb_build_object('entry', 1000 + n, 'attempt', 1 "
+                     "+ n)) copy where l.meter = (select min(meter) from ledger); update "
+                     "cost_total set last_entry = 51000");
+    return stack;
+}
+
+Test(report_format, a_long_report_comes_whole_over_http_and_a_hang_up_closes_its_files)
+{
+    g_autoptr(Stack) stack = stack_with_many_rows();
+    g_autofree char *files = g_strdup_printf(
+        "ls -l /proc/%d/fd > fds && grep -c 'paddock-.*deleted' fds", stack_pid(stack, "broker"));
+#define DETAIL "api '/v1/costs?from=2000-01-01&detail=true&format="
+
+    cr_assert_str_eq(stack_ok(stack, DETAIL "json' | jq '.rows | length'"),
+                     stack_ok(stack, "echo %s", stack_sql(stack, "select count(*) from ledger")));
+    stack_ok(stack, DETAIL "xlsx' -o whole.xlsx && python3 -m zipfile -t whole.xlsx");
+    stack_ok(stack, DETAIL "xlsx' -o early.xlsx --max-time 0.3; true");
+    stack_ok(stack, DETAIL "csv' | head -c 1 && " DETAIL "xlsx' | head -c 1");
+
+    stack_eventually(stack, "test $(%s) = 0", files);
+}
+
+Test(report_format, a_failure_in_mid_stream_breaks_the_reply)
+{
+    g_autoptr(Stack) stack = stack_with_many_rows();
+    json_object *token = stack_json(stack, "paddock token create --role finance --json");
+
+    /* The reply is far more than the sockets hold, so it waits for the reader. */
+    stack_ok(stack,
+             "(PADDOCK_TOKEN=%s " DETAIL
+             "json'; echo $? > status) | { head -c 1 && paddock token revoke %s && cat; } > part",
+             json_at(token, "/token"), json_at(token, "/id"));
+
+    cr_assert_str_eq(stack_ok(stack, "cat status"), "18\n");
 }

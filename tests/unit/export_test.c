@@ -156,7 +156,7 @@ Test(export, a_chart_of_any_range_has_few_bars_and_counts_its_last_day)
     g_autofree Chart *chart = g_new(Chart, 1);
     for (int32_t days = 0; days < 2900000; days += 1 + days / 50) {
         chart_init(chart, 17, 17 + days);
-        chart_add(chart, "9999-12-31", &(Tally){.of[FIGURE_TOKEN_COST] = 1});
+        chart_add(chart, "9999-12-31", &(Figures){.of[FIGURE_TOKEN_COST] = 1});
         cr_assert(chart->bars <= CHART_BARS && chart->amounts[chart->bars - 1][0] == 1);
     }
 }

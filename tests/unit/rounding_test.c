@@ -148,8 +148,8 @@ Test(rounding, any_table_adds_up_both_ways_and_stays_near_the_truth)
         Line sum = {0};
         for (size_t i = 0; i < ledger->count; i++) {
             check_line(ledger->lines[i], ledger->places, unit, seed);
-            tally_add(&sum.shown, &ledger->lines[i]->shown);
-            tally_add(&sum.exact, &ledger->lines[i]->exact);
+            figures_add(&sum.shown, &ledger->lines[i]->shown);
+            figures_add(&sum.exact, &ledger->lines[i]->exact);
         }
         cr_assert_arr_eq(&sum, &ledger->total, sizeof sum, "seed %u", seed);
         check_line(&sum, ledger->places, 3 * unit, seed);
