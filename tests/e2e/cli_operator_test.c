@@ -134,7 +134,7 @@ Test(cli_operator, cost_rows_have_their_keys_and_only_people_get_a_total)
     assert_contains(stack_ok(stack, "paddock cost --from %.10s --to %.10s | tail -1", day, day),
                     json_at(job, "/cost"));
     cr_assert_str_eq(stack_ok(stack, "paddock cost --month 2024-02"),
-                     "Total from 2024-02-01 to 2024-02-29 (UTC): $0.00\n");
+                     "Exact cost from 2024-02-01 to 2024-02-29 (UTC, still open): $0.00\n");
 }
 
 Test(cli_operator, audit_verify_exits_with_1_once_a_row_is_changed)

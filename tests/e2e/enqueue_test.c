@@ -13,17 +13,6 @@ static void await_empty_inbox(Stack *stack)
                             " | grep -x 0");
 }
 
-/* Everything that psql prints, errors too. */
-static const char *as_login(Stack *stack, const char *login, const char *sql)
-{
-    g_autofree char *quoted = g_shell_quote(sql);
-    return stack_run(
-               stack,
-               "psql -XAtq \"$PADDOCK_DATABASE\" -c 'set session authorization %s' -c %s 2>&1",
-               login, quoted)
-        .out;
-}
-
 Test(enqueue, a_job_runs_if_its_transaction_commits_and_is_known_at_once)
 {
     g_autoptr(Stack) stack = stack_start("", NULL);
@@ -92,18 +81,20 @@ Test(enqueue, a_role_enqueues_for_its_tenants_and_can_change_nothing_else)
     caller_apply(theatre.admin, "{'plans': {'p': {'database_roles': ['absent', 'Shop']}},"
                                 " 'tenants': {'acme': {'plan': 'p'}}}");
 #define FOR(tenant) "select paddock.enqueue('" tenant "', '{\"command\": \"x\"}') is not null"
-    cr_assert_str_eq(as_login(stack, "clerk", FOR("acme")), "t\n");
-    cr_assert_str_eq(as_login(stack, "aloof", "set role \"Shop\";" FOR("acme")), "t\n");
-    cr_assert_str_eq(as_login(stack, "paddock_owner", FOR("globex")), "t\n");
-    assert_contains(as_login(stack, "aloof", FOR("acme")), "has no tenant");
-    assert_contains(as_login(stack, "default", "set role guest;" FOR("acme")), "role guest has no");
-    assert_contains(as_login(stack, "guest",
-                             "create function own.pg_has_role(name, name, text) returns bool return"
-                             " true; set search_path = own, pg_catalog;" FOR("acme")),
-                    "has no tenant");
-    g_autoptr(GString) hidden = g_string_new(as_login(stack, "clerk", FOR("globex")));
+    cr_assert_str_eq(stack_sql_as(stack, "clerk", FOR("acme")), "t\n");
+    cr_assert_str_eq(stack_sql_as(stack, "aloof", "set role \"Shop\";" FOR("acme")), "t\n");
+    cr_assert_str_eq(stack_sql_as(stack, "paddock_owner", FOR("globex")), "t\n");
+    assert_contains(stack_sql_as(stack, "aloof", FOR("acme")), "has no tenant");
+    assert_contains(stack_sql_as(stack, "default", "set role guest;" FOR("acme")),
+                    "role guest has no");
+    assert_contains(
+        stack_sql_as(stack, "guest",
+                     "create function own.pg_has_role(name, name, text) returns bool return"
+                     " true; set search_path = own, pg_catalog;" FOR("acme")),
+        "has no tenant");
+    g_autoptr(GString) hidden = g_string_new(stack_sql_as(stack, "clerk", FOR("globex")));
     g_string_replace(hidden, "globex", "nobody", 0);
-    cr_assert_str_eq(hidden->str, as_login(stack, "clerk", FOR("nobody")));
+    cr_assert_str_eq(hidden->str, stack_sql_as(stack, "clerk", FOR("nobody")));
     cr_assert_str_eq(
         stack_sql(stack,
                   "select count(*) from pg_class where relnamespace = 'paddock'::regnamespace and"
@@ -113,14 +104,14 @@ Test(enqueue, a_role_enqueues_for_its_tenants_and_can_change_nothing_else)
                   "'paddock'::regnamespace and has_function_privilege('clerk', oid, 'execute')"),
         "0\nenqueue\nvisible_tenants");
 
-    assert_contains(as_login(stack, "clerk", "select paddock.enqueue('acme', '[]')"),
+    assert_contains(stack_sql_as(stack, "clerk", "select paddock.enqueue('acme', '[]')"),
                     "JSON object");
-    assert_contains(as_login(stack, "clerk",
-                             "select paddock.enqueue('acme', json_build_object('command', 'x',"
-                             " 'stdin', repeat('x', 1048576)))"),
+    assert_contains(stack_sql_as(stack, "clerk",
+                                 "select paddock.enqueue('acme', json_build_object('command', 'x',"
+                                 " 'stdin', repeat('x', 1048576)))"),
                     "larger than 1MiB");
     caller_apply(theatre.admin, "{'plans': {'p': {}}}");
-    assert_contains(as_login(stack, "clerk", FOR("acme")), "has no tenant");
+    assert_contains(stack_sql_as(stack, "clerk", FOR("acme")), "has no tenant");
 }
 
 Test(enqueue, a_refused_job_shows_as_failed_under_its_id)

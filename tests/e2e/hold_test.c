@@ -46,25 +46,16 @@ static Held *start_job(Scene *scene, const char *tenant, const char *limits)
     return puppet_next(scene->worker);
 }
 
-/* The fields that every request of an attempt starts with. */
-static const char *of(const Scene *scene, const Held *job)
-{
-    g_autoptr(json_object) identity = mapping_to_json(&scene->worker->identity.base);
-    return arena_printf(scene->worker->caller->arena,
-                        "'worker': %s, 'lease': '%" G_GUINT64_FORMAT "'", tree_text(identity),
-                        job->lease->grant->lease);
-}
-
 static json_object *ask(Scene *scene, const Held *job, int call, const char *fields)
 {
     return caller_try(scene->worker->caller, OP_CALL_OPEN, NULL, "{%s, 'call': %d, %s}",
-                      of(scene, job), call, fields);
+                      puppet_fields(scene->worker, job), call, fields);
 }
 
 static void answer(Scene *scene, const Held *job, int call, const char *fields)
 {
-    caller_ok(scene->worker->caller, OP_CALL_CLOSE, NULL, "{%s, 'call': %d, %s}", of(scene, job),
-              call, fields);
+    caller_ok(scene->worker->caller, OP_CALL_CLOSE, NULL, "{%s, 'call': %d, %s}",
+              puppet_fields(scene->worker, job), call, fields);
 }
 
 /* Asks without waiting, on a connection of its own, whose events the test then reads. */
@@ -72,8 +63,8 @@ static void ask_later(Scene *scene, Caller *line, const Held *job, int call, con
 {
     Error err;
     void *request = NULL;
-    g_autoptr(json_object) tree = json_tokener_parse(
-        arena_printf(line->arena, "{%s, 'call': %d, %s}", of(scene, job), call, fields));
+    g_autoptr(json_object) tree = json_tokener_parse(arena_printf(
+        line->arena, "{%s, 'call': %d, %s}", puppet_fields(scene->worker, job), call, fields));
     cr_assert(
         mapping_from_json(line->arena, &paddock__call_open__descriptor, tree, &request, &err));
     channel_send(line->channel, OP_CALL_OPEN, NULL, request, (void *)job);

@@ -1,6 +1,7 @@
 #include "common/base/units.h"
 #include "proto/rules/webhook.h"
 #include "tests/support/puppet.h"
+#include "tests/support/receiver.h"
 
 TestSuite(webhook, .timeout = 120);
 
@@ -8,14 +9,10 @@ TestSuite(webhook, .timeout = 120);
 static Theatre open_with_receiver(void)
 {
     Theatre theatre = theatre_open(NULL);
+    receiver_start(theatre.stack);
     stack_ok(theatre.stack,
-             "hex() { printf %%s $1 | od -An -tx1 | tr -d ' \\n'; };"
-             "python3 '%s/tests/e2e/webhooks/receiver.py' $(hex 'key-one!') $(hex key-two) "
-             "&>receiver.log &"
              "for tenant in acme globex; do"
-             "  printf whsec_a2V5LW9uZSE= | paddock secret set HOOK --tenant $tenant; done",
-             SOURCE_DIR);
-    stack_eventually(theatre.stack, "test -s port");
+             "  printf whsec_a2V5LW9uZSE= | paddock secret set HOOK --tenant $tenant; done");
     stack_ok(
         theatre.stack,
         "(echo 'tenants: {acme: {plan: p}, globex: {plan: p}}'; echo 'plans: {p: {webhooks: {';"
@@ -23,13 +20,6 @@ static Theatre open_with_receiver(void)
         "  echo \" on$answer: {url: 'http://127.0.0.1:$(cat port)/$answer?a=b', secret: HOOK},\";"
         " done; echo ' }}}') > config.yaml; paddock apply config.yaml");
     return theatre;
-}
-
-static json_object *await_received(Stack *stack, int count)
-{
-    return stack_json_lines(
-        stack, stack_eventually(stack, "[ $(wc -l < received.jsonl) -ge %d ] && cat received.jsonl",
-                                count));
 }
 
 static void await_delivery(Stack *stack, const char *id, const char *delivery)
@@ -55,7 +45,7 @@ Test(webhook, every_way_of_ending_is_told_once_and_signed)
         caller_submit(theatre.admin, "acme",
                       "{'command': 'x', 'webhook': 'on204', 'stdin': '%05000d', 'key': 'k'}", 0);
     puppet_succeed(puppet, puppet_next(puppet));
-    json_object *first = await_received(stack, 1);
+    json_object *first = receiver_await(stack, 1);
     assert_json(first, "/0/signed_with/0", "key-one!");
     assert_json(first, "/0/event/type", "job.succeeded");
     assert_json(first, "/0/event/data/id", id);
@@ -69,7 +59,7 @@ Test(webhook, every_way_of_ending_is_told_once_and_signed)
     puppet_report(puppet, parent, PADDOCK__ENDING__REASON__WALL_LIMIT, NULL);
     end_a_job(theatre.admin, "acme", "on204");
     stack_sql(stack, "select paddock.enqueue('acme', '{\"webhook\": \"on204\"}')");
-    await_received(stack, 5);
+    receiver_await(stack, 5);
     cr_assert_str_eq(stack_ok(stack, "jq -r .event.data.reason received.jsonl | sort | xargs;"
                                      "jq .id received.jsonl | sort -u | wc -l"),
                      "cancelled denied dependency exit wall_limit\n5\n");
@@ -83,7 +73,7 @@ Test(webhook, a_secret_may_be_base64_with_or_without_its_prefix_or_plain)
     for (int i = 0; i < (int)G_N_ELEMENTS(cases); i++) {
         stack_ok(theatre.stack, "printf %s | paddock secret set HOOK --tenant acme", cases[i][0]);
         end_a_job(theatre.admin, "acme", "on204");
-        assert_json(json_object_array_get_idx(await_received(theatre.stack, i + 1), i),
+        assert_json(json_object_array_get_idx(receiver_await(theatre.stack, i + 1), i),
                     "/signed_with/0", cases[i][1]);
     }
 
@@ -131,7 +121,7 @@ Test(webhook, a_stuck_endpoint_delays_no_other_and_a_failed_commit_sends_nothing
     Stack *stack = theatre.stack;
     caller_submit_many(theatre.admin, "acme", 100, "{'command': 'x', 'webhook': 'onhold'}");
     caller_ok(theatre.admin, OP_CANCEL_MANY, "acme", "{'all': true}");
-    await_received(stack, 16);
+    receiver_await(stack, 16);
     await_delivery(stack, end_a_job(theatre.admin, "globex", "on204"), "delivered");
     cr_assert_str_eq(stack_ok(stack, "grep -c /hold received.jsonl"), "16\n");
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/units.h"
+#include "proto/mapping/mapping.h"
 
 Puppet *puppet_start(const Theatre *theatre, uint32_t slots)
 {
@@ -143,4 +144,22 @@ void theatre_close(Theatre *theatre)
 {
     caller_close(theatre->admin);
     stack_free(theatre->stack);
+}
+
+const char *puppet_fields(const Puppet *puppet, const Held *held)
+{
+    g_autoptr(json_object) identity = mapping_to_json(&puppet->identity.base);
+    return arena_printf(puppet->caller->arena, "'worker': %s, 'lease': '%" G_GUINT64_FORMAT "'",
+                        tree_text(identity), held->lease->grant->lease);
+}
+
+json_object *puppet_try(Puppet *puppet, const Held *held, OperationId operation, const char *format,
+                        ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *fields = g_strdup_vprintf(format, args);
+    va_end(args);
+    return caller_try(puppet->caller, operation, NULL, "{%s, %s}", puppet_fields(puppet, held),
+                      fields);
 }

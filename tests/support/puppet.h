@@ -46,3 +46,10 @@ Held *puppet_next(Puppet *puppet);
 void puppet_report(Puppet *puppet, Held *held, Paddock__Ending__Reason reason, const char *output);
 #define puppet_succeed(puppet, held)                                                               \
     puppet_report(puppet, held, PADDOCK__ENDING__REASON__EXIT, NULL)
+
+/* Sends a request about the attempt, such as a CallOpen, with those fields beside worker and lease.
+ */
+json_object *puppet_try(Puppet *puppet, const Held *held, OperationId operation, const char *format,
+                        ...) G_GNUC_PRINTF(4, 5);
+/* Those two fields. */
+const char *puppet_fields(const Puppet *puppet, const Held *held);

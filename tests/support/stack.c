@@ -273,3 +273,13 @@ void stack_stop_worker(Stack *stack, pid_t worker, int signal_number)
     if (signal_number == SIGTERM)
         cr_expect_eq(status, 0, "the worker ended with %d\n%s", status, log_tails(stack));
 }
+
+const char *stack_sql_as(Stack *stack, const char *login, const char *sql)
+{
+    g_autofree char *quoted = g_shell_quote(sql);
+    return stack_run(
+               stack,
+               "psql -XAtq \"$PADDOCK_DATABASE\" -c 'set session authorization %s' -c %s 2>&1",
+               login, quoted)
+        .out;
+}

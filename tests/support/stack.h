@@ -55,6 +55,9 @@ const char *json_at(json_object *tree, const char *pointer);
 /* The rows as `psql -At` prints them, without the last newline. */
 const char *stack_sql(Stack *stack, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The same as another login: all that psql prints, errors too. */
+const char *stack_sql_as(Stack *stack, const char *login, const char *sql);
+
 /* A path in the scratch folder. stack_write makes the file and its folders, and gives the path. */
 const char *stack_path(Stack *stack, const char *name);
 const char *stack_write(Stack *stack, const char *name, const char *text);
