@@ -12,7 +12,7 @@
 #include "common/base/flags.h"
 
 enum {
-    JOBS_IN_A_COMMIT = 500,
+    JOBS_IN_A_COMMIT = 20000,
     CALLS = 2,
     KINDS = 3,
     ROWS_OF_A_JOB = CALLS * KINDS + COMPUTE_METERS,
