@@ -44,20 +44,38 @@ static void on_document(json_object *tree, DocumentLines *lines, void *context)
     }
 }
 
-bool message_file_scan(MessageFile *file, const char *path, const DocumentSink *sink, Error *err)
+const char *input_stream_name(const char *path)
 {
-    bool is_stdin = g_str_equal(path, "-");
-    FILE *stream = is_stdin ? stdin : fopen(path, "re");
-    if (!stream)
-        return error_errno(err, "cannot read %s", path);
-    *file = (MessageFile){is_stdin ? "standard input" : path, g_ptr_array_new(),
+    return g_str_equal(path, "-") ? "standard input" : path;
+}
+
+bool input_stream_open(const char *path, InputStream **ret_stream, Error *err)
+{
+    *ret_stream = g_str_equal(path, "-") ? stdin : fopen(path, "re");
+    return *ret_stream || error_errno(err, "cannot read %s", path);
+}
+
+void input_stream_close(InputStream *stream)
+{
+    if (stream != stdin)
+        fclose(stream);
+}
+
+bool message_file_open(MessageFile *file, const char *path, InputStream **ret_stream, Error *err)
+{
+    if (!input_stream_open(path, ret_stream, err))
+        return false;
+    *file = (MessageFile){input_stream_name(path), g_ptr_array_new(),
                           g_ptr_array_new_with_free_func((GDestroyNotify)document_lines_free),
                           g_array_new(false, false, sizeof(Fault))};
+    return true;
+}
 
-    bool was_read = documents_read(stream, file->name, sink, err);
-    if (!is_stdin)
-        fclose(stream);
-    return was_read;
+bool message_file_scan(MessageFile *file, const char *path, const DocumentSink *sink, Error *err)
+{
+    g_autoptr(InputStream) stream = NULL;
+    return message_file_open(file, path, &stream, err) &&
+           documents_read(stream, file->name, sink, err);
 }
 
 bool message_file_read(MessageFile *file, Arena *arena, const char *path,

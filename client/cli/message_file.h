@@ -4,6 +4,13 @@
 #include "client/cli/invocation.h"
 #include "proto/mapping/document.h"
 
+/* A file to read, where the path "-" is standard input. */
+typedef FILE InputStream;
+const char *input_stream_name(const char *path);
+MUST_CHECK bool input_stream_open(const char *path, InputStream **ret_stream, Error *err);
+void input_stream_close(InputStream *stream);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputStream, input_stream_close)
+
 typedef struct {
     const char *name; /* as faults call it */
     GPtrArray *messages;
@@ -17,6 +24,9 @@ MUST_CHECK bool message_file_read(MessageFile *file, Arena *arena, const char *p
                                   const ProtobufCMessageDescriptor *type, Error *err);
 /* The same for a format that is no message: the sink gets the documents and their faults. */
 MUST_CHECK bool message_file_scan(MessageFile *file, const char *path, const DocumentSink *sink,
+                                  Error *err);
+/* The same for a format that has no documents: the caller reads it, and adds faults by line. */
+MUST_CHECK bool message_file_open(MessageFile *file, const char *path, InputStream **ret_stream,
                                   Error *err);
 void message_file_clear(MessageFile *file);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MessageFile, message_file_clear)
