@@ -1,13 +1,39 @@
-/* paddock audit */
-#include "client/cli/command.h"
-#include "client/cli/pages.h"
+/* paddock audit list */
+#include <string.h>
 
-#define OPERATOR "(operator)"
+#include "client/cli/command.h"
+#include "client/cli/filter.h"
+#include "client/cli/pages.h"
+#include "common/base/units.h"
+
+/* An empty value, as from a variable that is not set, would choose every row. */
+static bool read_text(Invocation *invocation, const char *flag, char **ret_text, Error *err)
+{
+    *ret_text = invocation_text(invocation, flag);
+    return **ret_text || !invocation_has(invocation, flag) ||
+           error_set(err, ERROR_INVALID, "--%s is empty", flag) || invocation_misused(invocation);
+}
+
+static bool read_times(Invocation *invocation, Paddock__AuditListRequest *request, Error *err)
+{
+    Paddock__ListRequest *filter = NULL;
+    if (!filter_read(invocation, &filter, err))
+        return false;
+    request->since = filter->since;
+    request->until = filter->until;
+    /* A day is included, as in the cost report that these rows are laid beside. */
+    const char *until = invocation_text(invocation, "until");
+    if (strchr(until, '-') && !strchr(until, ':'))
+        request->until->micros += DAY_US;
+    return !request->since || !request->until || request->since->micros <= request->until->micros ||
+           error_set(err, ERROR_INVALID, "--since is after --until") ||
+           invocation_misused(invocation);
+}
 
 static bool run_list(Invocation *invocation, Error *err)
 {
     static const Column columns[] = {
-        {"TENANT", "/tenant", OPERATOR},
+        {"TENANT", "/tenant", "(operator)"},
         {"NUMBER", "/number"},
         {"AT", "/at"},
         {"ACTOR", "/actor"},
@@ -18,51 +44,26 @@ static bool run_list(Invocation *invocation, Error *err)
         {NULL},
     };
     Paddock__AuditListRequest request = PADDOCK__AUDIT_LIST_REQUEST__INIT;
-    request.subject = invocation_text(invocation, "subject");
-    return pages_print(invocation, "audit_list", &request.base, columns, "audit rows", err);
+    return read_text(invocation, "subject", &request.subject, err) &&
+           read_text(invocation, "action", &request.action, err) &&
+           read_text(invocation, "actor", &request.actor, err) &&
+           read_times(invocation, &request, err) &&
+           pages_print(invocation, "audit_list", &request.base, columns, "audit rows", err);
 }
 
 const Command command_audit_list = {
     .name = "audit list",
     .summary = "List who did what, chain by chain and oldest first",
-    .example = "paddock audit list --tenant acme --limit 50",
+    .example = "paddock audit list --tenant acme --action refuse --since 2027-01-01",
     .flags =
         (const Flag[]){
             {"subject", "ID", "only the rows about this job, token or secret"},
+            {"action", "ACTION", "only this action: call.refuse, or a part, as call or refuse"},
+            {"actor", "ACTOR", "only this actor's rows: token:ID, worker:ID, broker"},
+            {"since", "WHEN", "only rows since a time, a UTC day, or a duration ago: 2h"},
+            {"until", "WHEN", "only rows before that; a day is included"},
             PAGE_FLAGS,
             {NULL},
         },
     .run = run_list,
-};
-
-static bool run_verify(Invocation *invocation, Error *err)
-{
-    static const Column columns[] = {
-        {"TENANT", "/tenant", OPERATOR},
-        {"ROWS", "/rows"},
-        {"HEAD", "/head"},
-        {"RESULT", "/fault", "ok"},
-        {NULL},
-    };
-    Paddock__AuditVerifyReply *reply = NULL;
-    Paddock__AuditVerifyRequest request = PADDOCK__AUDIT_VERIFY_REQUEST__INIT;
-    if (!invocation_call(invocation, "audit_verify", &request.base, &reply, err))
-        return false;
-    table_print(columns, invocation->json, reply->chains, reply->n_chains, "there are no chains");
-
-    size_t broken = 0;
-    for (size_t i = 0; i < reply->n_chains; i++)
-        broken += *reply->chains[i]->fault != '\0';
-    return broken == 0 ||
-           error_set(err, ERROR_INTERNAL,
-                     "%zu of %zu audit chains are broken; compare the database with a backup",
-                     broken, reply->n_chains);
-}
-
-const Command command_audit_verify = {
-    .name = "audit verify",
-    .summary = "Check that no audit row was changed or removed",
-    .details = "Exits with 1 if any chain has a fault.",
-    .example = "paddock audit verify",
-    .run = run_verify,
 };
