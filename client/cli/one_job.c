@@ -68,6 +68,7 @@ static const struct {
     [REASON(COST_LIMIT)] = {"the job cost as much as it may", "cost"},
     [REASON(BUDGET)] = {"the tenant's budget is spent"},
     [REASON(CANCELLED)] = {"the job was ended on request"},
+    [REASON(HALTED)] = {"the job's tenant was halted"},
     [REASON(TOKEN_LIMIT)] = {"the job used as many tokens as it may", "tokens"},
     [REASON(CALL_LIMIT)] = {"the job made as many calls as it may", "calls"},
 };
