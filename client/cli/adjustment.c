@@ -110,6 +110,13 @@ static bool read_field(Draft *draft, int field, const char *text, Error *err)
     return !readers[field] || readers[field](draft, text, err);
 }
 
+/* Systems differ in how they compose an accent, which must not get a row booked twice. */
+static char *composed(Arena *arena, const char *text)
+{
+    g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFC);
+    return arena_strdup(arena, normal);
+}
+
 Paddock__Adjustment *adjustment_read(Arena *arena, const AdjustmentSource *source)
 {
     Draft draft = {arena, source->decimal_mark, message_new(arena, adjustment)};
@@ -132,10 +139,10 @@ Paddock__Adjustment *adjustment_read(Arena *arena, const AdjustmentSource *sourc
     Paddock__Adjustment *adjustment = draft.adjustment;
     adjustment->tenant = source->texts[FIELD_TENANT];
     adjustment->amount = arena_strdup(arena, money_format(draft.amount).text);
-    adjustment->reason = source->texts[FIELD_REASON];
+    adjustment->reason = composed(arena, source->texts[FIELD_REASON]);
     adjustment->job = source->texts[FIELD_JOB];
     adjustment->provider = source->texts[FIELD_PROVIDER];
     adjustment->model = source->texts[FIELD_MODEL];
-    adjustment->key = source->texts[FIELD_KEY];
+    adjustment->key = composed(arena, source->texts[FIELD_KEY]);
     return adjustment;
 }

@@ -51,8 +51,8 @@ static const char *take_digits(const char *text, Parts *parts)
         parts->digits[count] = c;
         text = next;
     }
-    /* A large number gets an exponent when its column is too narrow, and has then lost digits. */
-    size_t length = g_ascii_strncasecmp(text, "e-", 2) == 0 ? strspn(text + 2, G_CSET_DIGITS) : 0;
+    bool has_exponent = g_ascii_tolower(*text) == 'e' && (text[1] == '-' || text[1] == '+');
+    size_t length = has_exponent ? strspn(text + 2, G_CSET_DIGITS) : 0;
     if (length == 0 || length > 3)
         return text;
     memcpy(parts->exponent, text, length + 2);
@@ -121,6 +121,14 @@ char cell_amount_mark(const char *text)
     return take_apart(text, &parts) ? own_mark(&parts) : 0;
 }
 
+/* A spreadsheet gives an exponent to a number that is too wide for its column, and rounds it. */
+static bool may_have_lost_cents(const Parts *parts)
+{
+    const char *mark = strpbrk(parts->digits, ".,");
+    long places = mark ? (long)strlen(mark + 1) : 0;
+    return parts->exponent[1] == '+' && places - strtol(parts->exponent + 1, NULL, 10) < 2;
+}
+
 static bool names_other_currency(const char *text)
 {
     for (const char *c = text; *c; c = g_utf8_next_char(c))
@@ -139,6 +147,11 @@ bool cell_amount_parse(const char *text, char mark, Money *ret_amount, Error *er
                          g_utf8_validate(text, -1, NULL) && names_other_currency(text)
                              ? "is not in US dollars; convert it, and write the dollars"
                              : "is not an amount; write dollars in full, as 1234.50 or -5.00");
+    if (may_have_lost_cents(&parts))
+        return error_set(err, ERROR_INVALID,
+                         "\"%.40s\" may have been rounded; format the column as a number with "
+                         "two decimal places, and save it again",
+                         text);
     mark = own_mark(&parts) ?: strpbrk(parts.digits, ".,") ? mark : '.';
     if (!mark)
         return error_set(err, ERROR_INVALID,

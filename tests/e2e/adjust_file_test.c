@@ -1,5 +1,5 @@
 /* CSV files of adjustments, as spreadsheets save them. */
-#include "tests/support/stack.h"
+#include "tests/support/clock.h"
 
 TestSuite(adjust_file, .timeout = 120);
 
@@ -10,6 +10,8 @@ TestSuite(adjust_file, .timeout = 120);
 static Stack *start(void)
 {
     Stack *stack = stack_start("--no-worker", NULL);
+    clock_set(stack, "2026-11-20T00:00:00Z");
+    clock_start_broker(stack);
     stack_ok(stack, "paddock tenant create acme; paddock tenant create initech");
     return stack;
 }
@@ -47,18 +49,16 @@ Test(adjust_file, every_way_of_saving_a_sheet_gives_the_same_rows)
                          "acme|-1234.50|Outage, \"big\"|2026-11||\ninitech|5.00|Büro|2026-11||\n",
                          "%s", files[i]);
     cr_assert_str_eq(booked_rows(stack), "0");
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, another_row_settles_the_decimal_mark)
 {
     static const char *const cases[][3] = {
-        {"1,234", "0.5", "1234.00\n0.50\n"},
-        {"1,234", "0,5", "1.234\n0.50\n"},
-        {"1.234", "5,00", "1234.00\n5.00\n"},
-        {"1.234", "1,000,000", "1.234\n1000000.00\n"},
-        {"0.125", "1.4E-05", "0.125\n0.000014\n"},
-        {"1'234.5", "1,23,456", "1234.50\n123456.00\n"},
-        {"$-5", "$(1234.567)", "-5.00\n-1234.567\n"},
+        {"1,234", "0.5", "1234.00\n0.50\n"},       {"1,234", "0,5", "1.234\n0.50\n"},
+        {"1.234", "5,00", "1234.00\n5.00\n"},      {"1.234", "1,000,000", "1.234\n1000000.00\n"},
+        {"0.125", "1.4E-05", "0.125\n0.000014\n"}, {"1'234.5", "1,23,456", "1234.50\n123456.00\n"},
+        {"1.234500e+03", "5", "1234.50\n5.00\n"},  {"$-5", "$(1234.567)", "-5.00\n-1234.567\n"},
     };
     g_autoptr(Stack) stack = start();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -66,6 +66,7 @@ Test(adjust_file, another_row_settles_the_decimal_mark)
             g_strdup_printf("amount;reason\n%s;a\n%s;b\n", cases[i][0], cases[i][1]);
         cr_expect_str_eq(read_file(stack, file, "--tenant acme", "jq -r .amount"), cases[i][2]);
     }
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, a_month_may_be_named_or_be_any_date_that_leaves_no_doubt)
@@ -92,6 +93,7 @@ Test(adjust_file, a_month_may_be_named_or_be_any_date_that_leaves_no_doubt)
     g_autoptr(Stack) stack = start();
     cr_assert_str_eq(read_file(stack, file->str, "--tenant acme", "jq -r .month | uniq -c | xargs"),
                      "14 2026-11\n");
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, what_could_be_misread_is_refused_with_its_line_and_value)
@@ -102,7 +104,7 @@ Test(adjust_file, what_could_be_misread_is_refused_with_its_line_and_value)
         {HEADER "acme,5.00,a\nacme,\"1,23\",b\n", "line 3: amount: \"1,23\" takes \",\""},
         {HEADER "acme,\"12,34.50\",b\n", "\"12,34.50\" is not an amount"},
         {HEADER "acme,(-5),b\n", "\"(-5)\" is not an amount"},
-        {HEADER "acme,1.23457E+11,b\n", "is not an amount"},
+        {HEADER "acme,1.23457E+11,b\n", "may have been rounded"},
         {HEADER "acme,5.00 CR,b\n", "is not an amount"},
         {HEADER "acme,€5.00,b\n", "\"€5.00\" is not in US dollars"},
         {HEADER "acme,5.00 EUR,b\n", "is not in US dollars"},
@@ -143,6 +145,7 @@ Test(adjust_file, what_could_be_misread_is_refused_with_its_line_and_value)
         cr_expect(strstr(outcome.err, cases[i][1]), "%s gave %s", cases[i][0], outcome.err);
     }
     cr_assert_str_eq(booked_rows(stack), "0");
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, one_run_names_the_faults_of_the_file_and_of_the_broker_and_books_nothing)
@@ -161,15 +164,16 @@ Test(adjust_file, one_run_names_the_faults_of_the_file_and_of_the_broker_and_boo
     assert_contains(brokers.err, "line 4: ");
     assert_contains(other.err, "line 2: tenant: it is \"acme\", but --tenant");
     cr_assert_str_eq(booked_rows(stack), "0");
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, a_file_is_booked_once_also_when_another_system_has_saved_it)
 {
     g_autoptr(Stack) stack = start();
-    stack_write(stack, "a.csv", HEADER "acme,-1.50,\"two\nlines\"\ninitech,4,b\n");
+    stack_write(stack, "a.csv", HEADER "acme,-1.50,\"two\nlines\"\ninitech,4,\u00e9\n");
     stack_write(stack, "b.csv",
                 "Tenant;Amount;Reason;Only;By\r\nacme;(1,5);\"two\r\nlines\";;me\r\n"
-                "initech;4,00;b;;me\r\ninitech;0,004;c;Billed;me\r\n");
+                "initech;4,00;e\u0301;;me\r\ninitech;0,004;c;Billed;me\r\n");
 
     const char *first = stack_ok(stack, "paddock adjust a.csv");
     const char *second = stack_ok(stack, "paddock adjust b.csv --ignore-column by");
@@ -181,6 +185,7 @@ Test(adjust_file, a_file_is_booked_once_also_when_another_system_has_saved_it)
     assert_contains(second, "Already booked earlier, and left out: 2.");
     assert_contains(second, "a column \"key\"");
     cr_assert_str_eq(booked_rows(stack), "3");
+    clock_stop_broker(stack);
 }
 
 Test(adjust_file, the_most_rows_are_booked_and_one_more_is_refused)
@@ -196,4 +201,5 @@ Test(adjust_file, the_most_rows_are_booked_and_one_more_is_refused)
     assert_contains(endless.err, "larger than 16MiB");
     assert_contains(most, "Booked: 10000. Credits 0.00, charges 100.00");
     cr_assert_str_eq(booked_rows(stack), "10000");
+    clock_stop_broker(stack);
 }
