@@ -168,6 +168,8 @@ Test(audit_export, the_broker_finds_a_cut_tail_against_saved_heads)
               "set session_replication_role = replica; set search_path = paddock, public;"
               "delete from audit a using kept k where a.tenant = k.tenant and a.number > k.number;"
               "delete from audit_head; insert into audit_head table kept");
+    /* A running broker remembers the heads. */
+    stack_kill(stack, "broker");
 
     stack_ok(stack, "paddock audit verify --against heads");
     expect_fault(stack, "paddock audit verify --against later", "has been cut");
