@@ -3,7 +3,7 @@
 
 #include "client/cli/audit_line.h"
 #include "client/cli/command.h"
-#include "client/cli/draft.h"
+#include "client/cli/destination.h"
 #include "client/cli/pages.h"
 #include "client/cli/progress.h"
 #include "common/base/units.h"
@@ -43,7 +43,8 @@ const Command command_audit_key = {
 typedef struct {
     Invocation *invocation;
     const Paddock__AuditHeadsReply *heads; /* in the invocation's reply, which pages leave alone */
-    Draft draft;
+    Destination *destination;
+    Sink sink;
     GString *text;
     size_t chain; /* whose rows come next */
     int64_t rows;
@@ -51,7 +52,7 @@ typedef struct {
 
 static void export_clear(Export *export)
 {
-    draft_clear(&export->draft);
+    g_clear_pointer(&export->destination, destination_free);
     g_string_free(export->text, true);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)
@@ -60,17 +61,29 @@ static bool start(Export *export, Error *err)
 {
     Invocation *invocation = export->invocation;
     const char *path = flags_get(invocation->flags, "output", "-");
-    if (!*path) {
+    if (!*path || destination_is_folder(path)) {
         invocation_misused(invocation);
-        return error_set(err, ERROR_INVALID, "--output is empty");
+        return error_set(err, ERROR_INVALID, "--output needs the name of a file");
     }
-    return invocation_ask(invocation, "audit_heads", &export->heads, err) &&
-           draft_open(&export->draft, path, err);
+    if (!invocation_ask(invocation, "audit_heads", &export->heads, err) ||
+        !destination_open(path, &export->destination, err))
+        return false;
+    export->sink = destination_sink(export->destination);
+    return true;
+}
+
+static bool drain(Export *export, Error *err)
+{
+    progress_hide_for_output();
+    if (!export->sink.write(export->sink.context, export->text->str, export->text->len, err))
+        return false;
+    g_string_truncate(export->text, 0);
+    return true;
 }
 
 static bool finish(Export *export, Error *err)
 {
-    return draft_drain(&export->draft, export->text, err) && draft_keep(&export->draft, err);
+    return drain(export, err) && destination_commit(export->destination, err);
 }
 
 static bool run_head(Invocation *invocation, Error *err)
@@ -121,8 +134,7 @@ static bool write_rows(Export *export, GHashTable *places, Error *err)
         export->rows++;
         if (export->text->len < DRAIN_BYTES)
             continue;
-        progress_hide_for_output();
-        if (!draft_drain(&export->draft, export->text, err))
+        if (!drain(export, err))
             return false;
         progress_show("%" PRId64 " rows written", export->rows);
     }
@@ -151,9 +163,10 @@ static bool run_export(Invocation *invocation, Error *err)
         print_note("the heads count %" PRIu64 " rows, and there are %" PRId64
                    "; `paddock audit verify` names the fault",
                    signed_rows, export.rows);
-    if (export.draft.stream != stdout && !invocation->json)
+    const char *path = flags_get(invocation->flags, "output", "-");
+    if (!g_str_equal(path, "-") && !invocation->json)
         print_note("wrote %" PRId64 " rows of %zu chain%s to %s", export.rows, heads->n_heads,
-                   heads->n_heads == 1 ? "" : "s", export.draft.name);
+                   heads->n_heads == 1 ? "" : "s", path);
     return true;
 }
 
