@@ -48,16 +48,16 @@ typedef struct {
     GString *text;
     size_t chain; /* whose rows come next */
     int64_t rows;
-} Export;
+} AuditExport;
 
-static void export_clear(Export *export)
+static void export_clear(AuditExport *export)
 {
     g_clear_pointer(&export->destination, destination_free);
     g_string_free(export->text, true);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AuditExport, export_clear)
 
-static bool start(Export *export, Error *err)
+static bool start(AuditExport *export, Error *err)
 {
     Invocation *invocation = export->invocation;
     const char *path = flags_get(invocation->flags, "output", "-");
@@ -72,7 +72,7 @@ static bool start(Export *export, Error *err)
     return true;
 }
 
-static bool drain(Export *export, Error *err)
+static bool drain(AuditExport *export, Error *err)
 {
     progress_hide_for_output();
     if (!export->sink.write(export->sink.context, export->text->str, export->text->len, err))
@@ -81,14 +81,14 @@ static bool drain(Export *export, Error *err)
     return true;
 }
 
-static bool finish(Export *export, Error *err)
+static bool finish(AuditExport *export, Error *err)
 {
     return drain(export, err) && destination_commit(export->destination, err);
 }
 
 static bool run_head(Invocation *invocation, Error *err)
 {
-    g_auto(Export) export = {invocation, .text = g_string_new(NULL)};
+    g_auto(AuditExport) export = {invocation, .text = g_string_new(NULL)};
     if (!start(&export, err))
         return false;
     for (size_t i = 0; i < export.heads->n_heads; i++)
@@ -106,14 +106,14 @@ const Command command_audit_head = {
     .run = run_head,
 };
 
-static void end_chains_before(Export *export, size_t chain)
+static void end_chains_before(AuditExport *export, size_t chain)
 {
     for (; export->chain < chain; export->chain++)
         audit_line_add_head(export->text, export->heads->heads[export->chain], NULL);
 }
 
 /* Rows and chains that are newer than the heads are left out: nothing in the file signs them. */
-static bool write_rows(Export *export, GHashTable *places, Error *err)
+static bool write_rows(AuditExport *export, GHashTable *places, Error *err)
 {
     Paddock__SignedHead *const *heads = export->heads->heads;
     Paddock__AuditListRequest request = PADDOCK__AUDIT_LIST_REQUEST__INIT;
@@ -144,7 +144,7 @@ static bool write_rows(Export *export, GHashTable *places, Error *err)
 
 static bool run_export(Invocation *invocation, Error *err)
 {
-    g_auto(Export) export = {invocation, .text = g_string_new(NULL)};
+    g_auto(AuditExport) export = {invocation, .text = g_string_new(NULL)};
     if (!start(&export, err))
         return false;
     const Paddock__AuditHeadsReply *heads = export.heads;

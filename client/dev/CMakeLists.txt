@@ -1,1 +1,1 @@
-paddock_library(client_dev client_lib proto_mapping proto_report)
+paddock_library(client_dev client_lib proto_mapping)

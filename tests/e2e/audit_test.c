@@ -241,7 +241,8 @@ Test(audit, a_call_that_the_worker_refuses_has_a_row)
     cr_assert_str_eq(
         stack_ok(
             stack,
-            "paddock run --route api -- sh -c 'for how in \"-X TRACE\" --path-as-is; do"
+            "paddock run --route api -- sh -c 'for how in \"-X TRACE --path-as-is\" --path-as-is; "
+            "do"
             " curl -so /dev/null -w %%{http_code}, $how $PADDOCK_GATEWAY/api/a/../../b; done'"),
         "403,400,");
     const char *rows = stack_ok(stack, "paddock audit list --action call.refuse");

@@ -159,7 +159,8 @@ Test(removal, erasure_leaves_only_money_and_audit_rows_and_those_verify)
             " join information_schema.tables using (table_schema, table_name)"
             " where table_schema = 'paddock' and column_name = 'tenant' and table_type <> 'VIEW' "
             "and"
-            " query_to_xml(format('select 1 as one from paddock.%%I where tenant = 2', table_name),"
+            " query_to_xml(format('select 1 as one from %%I.%%I where tenant::text = $$2$$', "
+            "table_schema, table_name),"
             "              true, true, '')::text <> ''"),
         "attempt audit audit_head cost_total ledger token");
     cr_assert_str_eq(

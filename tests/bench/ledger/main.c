@@ -1,6 +1,7 @@
 /*
  * Fills a database with a month of charges, through the broker's own ledger code, so that the
- * chains and totals are real. It takes the term meanwhile. The jobs have users and labels, and no
+ * chains and totals are real. It takes the term, and can lose that between commits unless the
+ * broker is stopped. The jobs have users and labels, and no
  * other rows.
  */
 #include <sodium.h>

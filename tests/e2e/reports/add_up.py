@@ -111,17 +111,12 @@ def check_rounded(lines, total, exact, where):
 
 def check_table(rows, key):
     table = run("paddock", "cost", "--month", MONTH, "--by", key).split("\n\n")[0].splitlines()
-    for column, name in (("COST", "cost"), ("BILLED", "billed")):
-        title = list(re.finditer(rf"(?<=  ){column}(?=  |$)", table[0]))[0]
-        # Figures are aligned at their right, so count from there: keys may have wide letters.
-        cells = [
-            line.ljust(len(table[0]) - sum(c > "\u2e7f" for c in line))[
-                : title.end() - sum(c > "\u2e7f" for c in line)
-            ].split("  ")[-1].strip()
-            for line in table[1:]
-        ]
-        check_rounded(cells[:-1], cells[-1], sums(rows)[name], (key, column))
-        assert name != "cost" or key != "meter" or all(re.search("[1-9]", cell) for cell in cells)
+    titles, *lines = [re.split("  +", line.strip()) for line in table[1:]]
+    assert titles[1:3] == ["COST", "BILLED"], titles
+    for place, name in ((1, "cost"), (2, "billed")):
+        cells = [line[place] for line in lines]
+        check_rounded(cells[:-1], cells[-1], sums(rows)[name], (key, name))
+    assert key != "meter" or all(re.search("[1-9]", line[1]) for line in lines), table
 
 
 def check_workbook(rows):
