@@ -216,7 +216,7 @@ Test(audit_export, a_failed_export_leaves_the_old_file_and_no_other)
     stack_ok(stack, "mkdir out; echo old > out/file");
 
     expect_fault(stack, "trap '' XFSZ; ulimit -f 1; paddock audit export --output out/file",
-                 "cannot write to out/file");
+                 "out/file: File too large");
     cr_assert_neq(
         stack_run(stack, "ulimit -c 0 -f 1; paddock audit export --output out/file").status, 0);
     expect_fault(stack, "paddock audit export --tenant nobody --output out/file", "nobody");
