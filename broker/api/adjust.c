@@ -141,6 +141,8 @@ static bool place_item(const Work *work, Item *item, Row *row, Error *err)
     bool has_charges = !row_peek_null(row);
     item->entry.batch = take_uuid(row);
     int32_t last_charged = take_day(row);
+    const char *cost_center = take_text(row);
+    item->entry.cost_center = has_charges ? cost_center : NULL;
     if (*item->view->job && !has_charges)
         return error_set(err, ERROR_NOT_FOUND, "job: tenant %s has no charge for job %s",
                          item->tenant->name, item->view->job);

@@ -149,7 +149,8 @@ static bool audit_verify(Work *work, Call *call, Error *err)
             continue;
         Verification *check = add_chain(survey, call->arena, tenant->name);
         check->tenant = tenant->id;
-        add_earlier(call->arena, &check->walk, &tenant->head);
+        if (!tenant->head_is_forced)
+            add_earlier(call->arena, &check->walk, &tenant->head);
     }
     return call_read_report(call, read_verification);
 }

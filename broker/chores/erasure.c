@@ -11,7 +11,8 @@
 #define SETTLING_US (50 * MILLISECOND_US)
 
 enum {
-    STEP_JOBS = 250
+    STEP_JOBS = 250,
+    STEP_SCAN = 20000
 };
 
 typedef struct {
@@ -56,6 +57,14 @@ static int64_t due_us(void *state, G_GNUC_UNUSED const Queue *queue)
     return erasure->tenants.length > 0 ? erasure->due_us : INT64_MAX;
 }
 
+static Parameters *ask_ahead(const Erasure *erasure, Work *work, Query query)
+{
+    Parameters *parameters = statements_add(work->fetch, query);
+    put_uuid(parameters, &erasure->after);
+    put_int(parameters, STEP_SCAN);
+    return parameters;
+}
+
 static bool fetch(void *state, Work *work, G_GNUC_UNUSED Db *db, G_GNUC_UNUSED Error *err)
 {
     Erasure *erasure = state;
@@ -63,9 +72,9 @@ static bool fetch(void *state, Work *work, G_GNUC_UNUSED Db *db, G_GNUC_UNUSED E
     if (tenant->key_is_destroyed) {
         put_int(statements_add(work->fetch, QUERY_ERASURE_HAS_ROWS), tenant->id);
     } else if (tenant->unfinished > tenant->running) {
-        Parameters *parameters = statements_add(work->fetch, QUERY_JOBS_TO_CANCEL);
+        ask_ahead(erasure, work, QUERY_QUEUE_AHEAD);
+        Parameters *parameters = ask_ahead(erasure, work, QUERY_JOBS_TO_CANCEL);
         put_int(parameters, tenant->id);
-        put_uuid(parameters, &erasure->after);
         put_int(parameters, STEP_JOBS);
     }
     return true;
@@ -81,7 +90,11 @@ static bool cancel_jobs(Erasure *erasure, Work *work)
         if (job->state == STATE(QUEUED))
             queue_finish_for(work->queue, work->commit, job, REASON(HALTED), NULL, BROKER_ACTOR);
     }
-    return count == STEP_JOBS;
+    Row ahead = statements_rows(work->fetch, QUERY_QUEUE_AHEAD);
+    if (count == STEP_JOBS || !row_next(&ahead))
+        return count == STEP_JOBS;
+    erasure->after = take_uuid(&ahead);
+    return true;
 }
 
 static void audit(Work *work, Tenant *tenant, const char *action)
@@ -109,7 +122,7 @@ static bool delete_rows(Work *work, Tenant *tenant)
         put_int(parameters, STEP_JOBS);
         return false;
     }
-    put_int(commit_add(work->commit, QUERY_REPORT_PAGES_DROP), 0);
+    work->directory->erased_at_us = work->commit->now_us;
     directory_set_state(tenant, TENANT(ERASED));
     audit(work, tenant, "tenant.erased");
     queue_tell(work->queue, tenants_erasure_name(tenant));

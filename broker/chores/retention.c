@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    int64_t due_us, pages_due_us;
+    int64_t due_us;
     Tenant *tenant; /* of this round's step */
     int64_t cutoff_us;
 } Retention;
@@ -188,11 +188,6 @@ static void stage(void *state, Work *work)
     }
     if (g_hash_table_size(work->directory->changed_tenants) > 0)
         retention->due_us = MIN(retention->due_us, now_us + BREATH_US);
-    if (now_us >= retention->pages_due_us &&
-        !work->commit->statements.parameters[QUERY_REPORT_PAGES_DROP]) {
-        put_int(commit_add(work->commit, QUERY_REPORT_PAGES_DROP), HOUR_US);
-        retention->pages_due_us = now_us + HOUR_US;
-    }
     retention->tenant = NULL;
 }
 

@@ -3,98 +3,15 @@
 #include <inttypes.h>
 #include <json.h>
 
+#include "broker/report/groups.h"
 #include "broker/report/tally.h"
 #include "broker/tenant/ledger.h"
 #include "proto/rules/markup.h"
 
 enum {
-    PAGE_GROUPS = 10000,
     PAGE_LINES = 2500
 };
 #define PAGE_LABEL_BYTES (2 * MIB)
-
-static bool bad_cursor(Error *err)
-{
-    return error_set(err, ERROR_INVALID, "the cursor is not one that a reply gave");
-}
-
-/* A cursor then finds nothing for another caller, or with another request. */
-static Uuid report_id(const Question *question, const Key *caller, const char *nonce)
-{
-    g_autoptr(Arena) arena = arena_new();
-    Paddock__CostRequest request = *question->request;
-    request.cursor = arena_printf(arena, "%s %d", nonce, question->scope.tenant);
-    Bytes packed = message_pack(arena, &request.base);
-    return uuid_derive(caller, packed.data, packed.len);
-}
-
-/* Gives whether there is a further page. */
-static bool take_groups(const Question *question, Row row, Arena *arena, Paddock__CostReply *reply)
-{
-    bool has_more = false;
-    bool is_by_meter = question_is_by_meter(question);
-    int64_t last_place = -1;
-    Paddock__CostRow *group = NULL;
-    Tally tally = {0};
-    while (row_next(&row)) {
-        has_more = take_int(&row);
-        int64_t place = take_int(&row);
-        if (place != last_place) {
-            if (group)
-                tally_show(&tally, arena, is_by_meter, group);
-            group = message_new(arena, cost_row);
-            message_append(arena, reply, rows, group);
-            question_set_keys(question, arena, take_texts(&row, arena), group);
-            tally = (Tally){0};
-            last_place = place;
-        } else {
-            take_bytes(&row);
-        }
-        Charge sum = {take_text(&row)};
-        bool estimated = take_int(&row);
-        sum.quantity_millionths = take_decimal(&row, QUANTITY_SCALE);
-        sum.amount = take_money(&row);
-        sum.billed = take_money(&row);
-        tally_add(&tally, &sum, estimated, take_int(&row));
-    }
-    if (group)
-        tally_show(&tally, arena, is_by_meter, group);
-    return has_more;
-}
-
-static bool read_groups(Db *db, const Question *question, const Key *caller, Arena *arena,
-                        Paddock__CostReply *reply, Error *err)
-{
-    const char *cursor = question->request->cursor;
-    g_auto(GStrv) parts = g_strsplit(cursor, ":", -1);
-    int64_t page = 0;
-    if (*cursor && (g_strv_length(parts) != 2 || !count_parse(parts[1], 1, INT32_MAX, &page, err)))
-        return bad_cursor(err);
-    Uuid fresh = uuid_new();
-    const char *nonce = arena_strdup(arena, page > 0 ? parts[0] : uuid_format(&fresh).text);
-    Uuid id = report_id(question, caller, nonce);
-
-    g_auto(Statements) read = {0};
-    Query query = page > 0 ? QUERY_COST_PAGE : QUERY_COST_GROUPS;
-    Parameters *parameters =
-        page > 0 ? statements_add(&read, query) : question_start(question, &read, query);
-    put_uuid(parameters, &id);
-    if (page > 0) {
-        put_int(parameters, page);
-    } else {
-        put_bytes(parameters, caller, KEY_BYTES);
-        put_int(parameters, PAGE_GROUPS);
-        question_fill(question, arena, query, parameters);
-    }
-    if (!db_run(db, &read, err))
-        return false;
-
-    if (take_groups(question, statements_rows(&read, query), arena, reply))
-        reply->cursor = arena_printf(arena, "%s:%" PRId64, nonce, page + 1);
-    return page == 0 || reply->n_rows > 0 ||
-           error_set(err, ERROR_NOT_FOUND,
-                     "the rest of this report is no longer kept; ask for it again from the start");
-}
 
 static void show_labels(Arena *arena, const char *text, Paddock__CostRow *line)
 {
@@ -177,7 +94,7 @@ static bool read_lines(Db *db, const Question *question, Arena *arena, Paddock__
     g_auto(GStrv) after = g_strsplit(*cursor ? cursor : ":0:", ":", 3);
     int64_t entry = 0;
     if (g_strv_length(after) != 3 || !count_parse(after[1], 0, INT64_MAX, &entry, err))
-        return bad_cursor(err);
+        return error_set(err, ERROR_INVALID, "the cursor is not one that a reply gave");
 
     g_auto(Statements) read = {0};
     Parameters *parameters = question_start(question, &read, QUERY_COST_LINES);
@@ -208,5 +125,5 @@ bool costs_read(Db *db, const Question *question, const Key *caller, Arena *aren
     reply->from = arena_strdup(arena, day_format(question->first_day).text);
     reply->to = arena_strdup(arena, day_format(question->last_day).text);
     return question->request->detail ? read_lines(db, question, arena, reply, err)
-                                     : read_groups(db, question, caller, arena, reply, err);
+                                     : groups_read(db, question, caller, arena, reply, err);
 }

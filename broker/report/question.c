@@ -224,6 +224,22 @@ static void add_conditions(const Question *question, GString *all, GString *of_t
     }
 }
 
+static bool is_by(const Question *question, const char *name)
+{
+    for (size_t i = 0; i < question->by_count; i++)
+        if (g_strcmp0(question->by[i].key->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A tenant has few totals for a month. The reader sums a group's parts anyway, and much faster. */
+static bool has_few_parts(const Question *question)
+{
+    return source_of(question) == FROM_MONTHS && is_by(question, "tenant") &&
+           question->first_day == day_month_start(question->last_day, 0) &&
+           question->last_day + 1 == day_month_start(question->first_day, 1);
+}
+
 static void fill_source(const Question *question, GString *sql, GString *conditions)
 {
     static const char *const sources[] = {
@@ -235,7 +251,13 @@ static void fill_source(const Question *question, GString *sql, GString *conditi
     };
     Source source = MAX(source_of(question), FROM_DAYS);
     g_string_replace(sql, "{source}", sources[source], 0);
+    if (has_few_parts(question)) {
+        g_string_replace(sql, "{figures}", "c.quantity, c.amount, c.billed, c.rows", 0);
+        g_string_replace(sql, "{grouping}", "", 0);
+    }
+    g_string_replace(sql, "{figures}", "sum(c.quantity), sum(c.amount), sum(c.billed), {rows}", 0);
     g_string_replace(sql, "{rows}", source == FROM_DAYS ? "sum(c.rows)::int8" : "count(*)", 0);
+    g_string_replace(sql, "{grouping}", "group by {names}, c.meter, c.estimated", 0);
     if (source > FROM_DAYS)
         g_string_append(conditions, " and c.day >= $3 and c.day < $6 and ($1 = 0 or c.entry between"
                                     " (select min(first_entry) from total where tenant = $1) and"
@@ -273,22 +295,19 @@ void question_fill(const Question *question, Arena *arena, Query query, Paramete
 
 bool question_is_by_meter(const Question *question)
 {
-    for (size_t i = 0; i < question->by_count; i++)
-        if (g_strcmp0(question->by[i].key->name, "meter") == 0)
-            return true;
-    return false;
+    return is_by(question, "meter");
 }
 
-void question_set_keys(const Question *question, Arena *arena, char **values, Paddock__CostRow *row)
+void question_set_key(const Question *question, size_t index, char *value, Arena *arena,
+                      Paddock__CostRow *row)
 {
-    for (size_t i = 0; i < question->by_count && values[i]; i++) {
-        if (!question->by[i].label) {
-            *text_field(row, question->by[i].key->name) = values[i];
-            continue;
-        }
-        Paddock__CostRow__LabelsEntry *label = message_new(arena, cost_row__labels_entry);
-        label->key = (char *)question->by[i].label;
-        label->value = values[i];
-        message_append(arena, row, labels, label);
+    const Dimension *dimension = &question->by[index];
+    if (!dimension->label) {
+        *text_field(row, dimension->key->name) = value;
+        return;
     }
+    Paddock__CostRow__LabelsEntry *label = message_new(arena, cost_row__labels_entry);
+    label->key = (char *)dimension->label;
+    label->value = value;
+    message_append(arena, row, labels, label);
 }

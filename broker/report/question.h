@@ -29,6 +29,6 @@ Parameters *question_start(const Question *question, Statements *statements, Que
 void question_fill(const Question *question, Arena *arena, Query query, Parameters *parameters);
 
 bool question_is_by_meter(const Question *question);
-/* Sets the row's keys from their values, which are in the order of `by`. */
-void question_set_keys(const Question *question, Arena *arena, char **values,
-                       Paddock__CostRow *row);
+/* Sets the row's key that is at that place in `by`. */
+void question_set_key(const Question *question, size_t index, char *value, Arena *arena,
+                      Paddock__CostRow *row);

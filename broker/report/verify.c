@@ -118,12 +118,14 @@ static bool check_rest(Db *db, Verification *check, Error *err)
     if (!db_run(db, &read, err))
         return false;
 
+    static const char *const strays[] = {"row", "ledger row", "the tenant"};
     for (Row row = statements_rows(&read, QUERY_AUDIT_STRAYS); row_next(&row);)
-        for (const char *const *table = (const char *[]){"", "ledger ", NULL}; *table; table++) {
-            int64_t stray = take_int(&row);
-            if (stray != 0)
-                audit_walk_fail(&check->walk, "%srow %" PRId64 " is not under the signed head",
-                                *table, stray);
+        for (size_t i = 0; i < G_N_ELEMENTS(strays); i++) {
+            bool is_there = !row_peek_null(&row);
+            const char *name = take_text(&row);
+            if (is_there)
+                audit_walk_fail(&check->walk, "%s %s is not under the signed head", strays[i],
+                                name);
         }
     for (Row row = statements_rows(&read, QUERY_TOTALS_CHECK); row_next(&row);) {
         const char *period = take_text(&row);
@@ -141,8 +143,11 @@ static bool read_head(Db *db, Verification *check, Error *err)
     put_int(statements_add(&read, QUERY_AUDIT_HEAD_LOAD), check->tenant);
     if (!db_run(db, &read, err))
         return false;
-    for (Row row = statements_rows(&read, QUERY_AUDIT_HEAD_LOAD); row_next(&row);)
+    for (Row row = statements_rows(&read, QUERY_AUDIT_HEAD_LOAD); row_next(&row);) {
         check->head = chain_take_head(&row);
+        if (!g_str_equal(take_text(&row), check->walk.chain))
+            audit_walk_fail(&check->walk, "the tenant's row is missing, or has another name");
+    }
     return check->has_head = true;
 }
 

@@ -32,9 +32,10 @@ static const struct {
                                   "set enable_material = off; set enable_memoize = off",
                    35 * SECOND_US},
     /* One process for each, so that a report takes no more than its share of the processor. */
-    [DB_READER] = {BROKER_SESSION "set statement_timeout = '5min'; set random_page_cost = 1.1;"
-                                  "set plan_cache_mode = force_custom_plan; set work_mem = '32MB';"
-                                  "set max_parallel_workers_per_gather = 0",
+    [DB_READER] = {BROKER_SESSION
+                   "set statement_timeout = '5min'; set random_page_cost = 1.1;"
+                   "set plan_cache_mode = force_custom_plan; set work_mem = '32MB';"
+                   "set max_parallel_workers_per_gather = 0; set cursor_tuple_fraction = 1",
                    6 * MINUTE_US},
 };
 

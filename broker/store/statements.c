@@ -20,6 +20,7 @@ enum {
 enum {
     DAYS_TO_2000 = 10957
 }; /* PostgreSQL's epoch */
+#define MOST_DAYS (8000 * 365)
 
 typedef struct {
     uint32_t dimensions, has_null, type, length, lower_bound;
@@ -197,7 +198,10 @@ int64_t take_int(Row *row)
 
 int32_t take_day(Row *row)
 {
-    return (int32_t)(take_int(row) + DAYS_TO_2000);
+    int64_t day = take_int(row) + DAYS_TO_2000;
+    bool fits = ABS(day) < MOST_DAYS;
+    row->damaged |= !fits;
+    return fits ? (int32_t)day : 0;
 }
 
 int64_t take_time(Row *row)
@@ -237,24 +241,6 @@ Decimal take_decimal(Row *row, int scale)
 Money take_money(Row *row)
 {
     return take_decimal(row, MONEY_SCALE);
-}
-
-char **take_texts(Row *row, Arena *arena)
-{
-    Bytes bytes = take_bytes(row);
-    ArrayHeader header = {0};
-    memcpy(&header, bytes.data, MIN(bytes.len, sizeof header));
-    uint32_t count = g_ntohl(header.length);
-    char **texts = arena_array(arena, char *, count + 1);
-    size_t at = sizeof header;
-    for (uint32_t i = 0, length = 0; i < count; i++, at += length) {
-        memcpy(&length, bytes.data + at, sizeof length);
-        length = g_ntohl(length);
-        at += sizeof length;
-        g_assert(at + length <= bytes.len);
-        texts[i] = arena_copy(arena, bytes.data + at, length);
-    }
-    return texts;
 }
 
 void take_into(Row *row, void *buffer, size_t size)

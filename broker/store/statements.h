@@ -67,8 +67,6 @@ int64_t take_time(Row *row);
 Money take_money(Row *row);
 /* A value that does not fit the scale is zero, and marks the row as damaged. */
 Decimal take_decimal(Row *row, int scale);
-/* An array with no nulls, followed by NULL. */
-char **take_texts(Row *row, Arena *arena);
 char *take_text(Row *row);
 Bytes take_bytes(Row *row);
 Uuid take_uuid(Row *row);

@@ -69,3 +69,12 @@ AuditHead chain_take_head(Row *row)
     take_into(row, head.signature, sizeof head.signature);
     return head;
 }
+
+/* A row that someone has put past the head would fail every commit of the tenant's, and so all. */
+void chain_load(Tenant *tenant, Row *row)
+{
+    tenant->head = chain_take_head(row);
+    int64_t highest = take_int(row);
+    tenant->head_is_forced = highest > tenant->head.number;
+    tenant->head.number = MAX(tenant->head.number, highest);
+}

@@ -12,5 +12,8 @@ void chain_stage_heads(Directory *directory, Commit *commit);
 /* Stored with each row. Whoever makes a chain's hashes anew from some row on cannot make this. */
 uint64_t chain_seal(const Keyring *keyring, const Key *hash);
 
+/* From the head's columns, and the highest number that a row has. */
+void chain_load(Tenant *tenant, Row *row);
+
 /* From the columns number, hash and signature. */
 AuditHead chain_take_head(Row *row);

@@ -43,6 +43,7 @@ typedef struct {
 
     AuditHead head;
     bool head_checked;
+    bool head_is_forced; /* past rows that the broker did not write */
 } Tenant;
 
 struct Directory {
@@ -55,6 +56,7 @@ struct Directory {
     bool has_prices;
     ComputePrices prices;
     PriceBook *models;
+    int64_t erased_at_us; /* when, in this term, a tenant's last row was deleted */
     GArray *periods;      /* of Period, oldest first */
     GHashTable *spenders; /* tenants whose budgets this commit may have moved */
 

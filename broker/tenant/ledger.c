@@ -134,7 +134,7 @@ static void complete(const Tenant *tenant, const Commit *commit, LedgerEntry *en
     entry->number = tenant->head.number + 1;
     entry->at_us = commit->now_us;
     entry->day = ledger_day_for(tenant->directory, entry->incurred, commit->today);
-    entry->cost_center = tenant->settings->cost_center;
+    entry->cost_center = entry->cost_center ?: tenant->settings->cost_center;
     entry->markup = entry->attempt > 0 && !entry->tenant_paid
                         ? markup_on(tenant->settings, entry->incurred)
                         : 0;

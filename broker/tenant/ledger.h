@@ -19,7 +19,7 @@ typedef struct {
     /* ledger_book sets these. */
     int64_t number, at_us;
     int32_t day;
-    const char *cost_center;
+    const char *cost_center; /* unless it is set */
     Decimal markup;
 } LedgerEntry;
 

@@ -36,7 +36,7 @@ static bool load_tenant(Directory *directory, Row *row, Error *err)
 
     Tenant *tenant = directory_insert_tenant(directory, name, is_destroyed ? NULL : &key,
                                              created_at_us, state, settings);
-    tenant->head = chain_take_head(row);
+    chain_load(tenant, row);
     return true;
 }
 

@@ -66,7 +66,11 @@ static void write_cell(GString *out, const CostColumn *column, const Measure *me
         return;
     size_t spare = measure->whole + measure->fraction - table_text_width(text);
     size_t after = column_is_number(column) ? MIN(measure->fraction - fraction, spare) : spare;
-    g_string_append_printf(out, "%*s%s%*s", (int)(spare - after), "", text, (int)after + GAP, "");
+    size_t start = out->len;
+    size_t length = strlen(text);
+    memset(g_string_set_size(out, start + length + spare + GAP)->str + start, ' ',
+           length + spare + GAP);
+    memcpy(out->str + start + spare - after, text, length);
 }
 
 static void end_line(GString *out)

@@ -13,8 +13,14 @@ static bool is_harmless(gunichar c)
 
 char *print_escape(const char *text, size_t length, bool keep_lines)
 {
+    const char *end = text + length;
+    size_t plain = 0;
+    while (plain < length && g_ascii_isprint(text[plain]))
+        plain++;
+    if (plain == length)
+        return g_strndup(text, length);
     GString *shown = g_string_sized_new(length);
-    for (const char *end = text + length; text < end;) {
+    while (text < end) {
         gunichar c = g_utf8_get_char_validated(text, end - text);
         if (g_unichar_validate(c) && (is_harmless(c) || (keep_lines && (c == '\n' || c == '\t')))) {
             g_string_append_unichar(shown, c);

@@ -22,7 +22,7 @@ size_t table_text_width(const char *text)
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text)) {
         gunichar c = g_utf8_get_char(text);
-        width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+        width += c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
     }
     return width;
 }

@@ -1,6 +1,7 @@
 #include "common/base/decimal.h"
 
 #include <glib.h>
+#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -38,19 +39,17 @@ bool decimal_read(const char **cursor, int scale, Decimal *ret_value, Error *err
         if (*c == '.')
             continue;
         power--;
-        if (*c == '0')
-            continue;
-        if (power < 0)
+        if (*c != '0' && power < 0)
             return scale == 0
                        ? error_set(err, ERROR_INVALID, "it is not a whole number")
                        : error_set(err, ERROR_INVALID, "it has more than %d decimal places", scale);
-        if (power >= MAX_DIGITS)
+        if (*c != '0' && power >= MAX_DIGITS)
             return error_set(err, ERROR_INVALID, "it is too large");
-        Decimal digit = *c - '0';
-        for (long i = 0; i < power; i++)
-            digit *= 10;
-        value += digit;
+        if (power >= 0)
+            value = value * 10 + (*c - '0');
     }
+    for (; value != 0 && power > 0; power--)
+        value *= 10;
     *ret_value = value;
     return true;
 }
@@ -65,16 +64,23 @@ bool decimal_parse(const char *text, int scale, Decimal *ret_value, Error *err)
     return true;
 }
 
+/* Dividing 128 bits is a slow call, and most values fit in 64. */
+static int take_digit(unsigned __int128 *rest)
+{
+    unsigned __int128 whole = *rest;
+    *rest = whole > UINT64_MAX ? whole / 10 : (uint64_t)whole / 10;
+    return (int)((uint64_t)whole - (uint64_t)*rest * 10);
+}
+
 ShortText decimal_format(Decimal value, int scale, int min_places)
 {
     ShortText result;
     char *end = result.text + sizeof result.text - 1;
     char *start = end;
-    Decimal rest = value < 0 ? -value : value;
+    unsigned __int128 rest = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
     *end = '\0';
     for (int place = scale; place >= 0 || rest > 0; place--) {
-        char digit = (char)('0' + rest % 10);
-        rest /= 10;
+        char digit = (char)('0' + take_digit(&rest));
         if (place == 0 && start < end)
             *--start = '.';
         if (digit != '0' || start < end || place <= min_places)

@@ -64,6 +64,17 @@ static bool check_route(const char *name, const Paddock__Route *route, Error *er
            error_prefix(err, "routes.%.80s", name);
 }
 
+static bool check_shared_route(const char *name, const Paddock__Route *route, Error *err)
+{
+    return check_route(name, route, err) &&
+           (route->paid_by != PADDOCK__ROUTE__PAYER__TENANT ||
+            error_set(
+                err, ERROR_INVALID,
+                "routes.%s.paid_by: a shared route is on the operator's key, so no tenant pays "
+                "its provider; put it under the tenant's own `routes`",
+                name));
+}
+
 static bool check_schedule(const Paddock__Schedule *schedule, Error *err)
 {
     g_auto(Cron) cron = {0};
@@ -157,7 +168,7 @@ bool config_check(Arena *arena, Paddock__Config *config, Error *err)
     if (config->prices && !prices_check(config->prices, err))
         return false;
     for (size_t i = 0; i < config->n_routes; i++)
-        if (!check_route(config->routes[i]->key, config->routes[i]->value, err))
+        if (!check_shared_route(config->routes[i]->key, config->routes[i]->value, err))
             return false;
     if (!map_sort(config->routes, config->n_routes, err))
         return error_prefix(err, "routes");

@@ -155,6 +155,7 @@ create table batch (
     cost numeric not null, -- as the ledger has it
     primary key (id, tenant)
 ) with (fillfactor = 50);
+create index batch_by_tenant on batch (tenant) where tenant > 0; -- as job_by_tenant
 
 -- The job at each place. A retry takes the place of the job that it repeats.
 create table batch_item (
@@ -443,16 +444,16 @@ create table cost_total (
 ) with (fillfactor = 50);
 
 -- The pages of a large report after its first, so that each is computed once and of one moment.
-create type cost_part as (place bigint, keys text[], meter text, estimated boolean, quantity numeric,
-                          amount numeric, billed numeric, rows bigint);
 create unlogged table report_page (
     report uuid,
     number bigint,
     owner bytea not null,
     made_at timestamptz not null default now(),
-    parts cost_part[] not null,
+    page bytea not null, -- a packed CostReply
     primary key (report, number)
 );
+alter table report_page alter page set storage external;
+create index report_page_by_age on report_page (made_at);
 
 -- How far a budget's alerts have got, in the period that starts on `start`.
 create table budget_alarm (
@@ -478,6 +479,7 @@ create table audit (
     seal bytea not null, -- a keyed hash of `hash`, which shows where a rewrite starts
     primary key (tenant, number)
 ) with (autovacuum_vacuum_insert_scale_factor = 0, autovacuum_vacuum_insert_threshold = 200000);
+create index audit_of_periods on audit (number) where tenant = 0 and action = 'period.close';
 -- Vacuum fills this in, so it costs a commit almost nothing.
 create index audit_by_subject on audit
     using brin (subject text_bloom_ops (n_distinct_per_range = 3000), at) with (pages_per_range = 64);
@@ -579,17 +581,17 @@ return enqueue(tenant, job::json);
 create function erase_rows(erased int, most int) returns void
 language plpgsql security definer set search_path = paddock, pg_temp as $$
 declare
-    jobs uuid[] := array(select id from job where tenant = erased and tenant > 0
-                         order by created_at limit most);
+    jobs uuid[] := array(select id from job where tenant = any (array[erased]) and tenant > 0
+                         order by tenant, created_at limit most);
     first_batch uuid;
 begin
     if not exists (select from tenant where id = erased and wrapped_key = '') then
         raise 'tenant % still has its key', erased;
     end if;
-    delete from job where id = any (jobs) and tenant = erased;
+    delete from job where id = any (jobs) and tenant + 0 = erased;
     delete from job_tag where job = any (jobs) and tenant = erased;
     delete from outcome where job = any (jobs) and tenant = erased;
-    delete from job_need where job = any (jobs) and tenant = erased;
+    delete from job_need where job = any (jobs) and tenant + 0 = erased;
     delete from blob_chunk
         where ctid = any (array(select ctid from blob_chunk where tenant = erased limit most / 10));
     delete from loose_blob
@@ -600,7 +602,8 @@ begin
         where ctid = any (array(select ctid from outbox where tenant = erased limit most));
     delete from inbox
         where ctid = any (array(select ctid from inbox where tenant = erased limit most));
-    for first_batch in select id from batch where tenant = erased and jobs = '{}' limit most loop
+    for first_batch in select id from batch where tenant = erased and tenant > 0 and jobs = '{}'
+                       limit most loop
         delete from batch_item
             where ctid = any (array(select ctid from batch_item
                                     where batch = first_batch and tenant = erased limit most * 10));

@@ -12,7 +12,9 @@ insert into plan select * from unnest($1::text[], $2::bytea[])
 on conflict (name) do update set settings = excluded.settings;
 
 -- name: tenants_load
-select t.id, t.name, t.wrapped_key, t.created_at, t.settings, t.state, h.number, h.hash, h.signature
+select t.id, t.name, t.wrapped_key, t.created_at, t.settings, t.state, h.number, h.hash, h.signature,
+       greatest((select max(number) from audit where tenant = t.id and number < 1::int8 << 62),
+                (select max(entry) from ledger where tenant = t.id and entry < 1::int8 << 62))
 from tenant t left join audit_head h on h.tenant = t.id order by t.id;
 
 -- name: tenant_save, each row

@@ -46,11 +46,13 @@ select t.id, c.* from tenant t cross join lateral (
 ) c;
 
 -- name: adjustments_find, each row
--- One row for each asked, in order: the batch and last day of the job's charges, and the adjustment.
-select j.batch, j.incurred, a.*
+-- One row for each asked, in order: the job's last charge, and the adjustment.
+select j.*, a.*
 from unnest($1::text[], $2::int8[], $3::uuid[]) with ordinality as r (id, tenant, job, place)
 left join lateral (
-    select batch, incurred from ledger where (job, tenant) = (r.job, r.tenant) and attempt > 0
+    select batch, incurred, cost_center from ledger
+    where r.job <> '00000000-0000-0000-0000-000000000000' and job = r.job and tenant + 0 = r.tenant
+      and attempt > 0
     order by incurred desc limit 1
 ) j on true
 left join lateral (select * from ledger where request_id = r.id and attempt = 0 offset 0) a on true

@@ -5,7 +5,8 @@ from tenant t left join audit_head h on h.tenant = t.id
 where ($1::int8 = 0 or t.id = $1) and ($2::text is null or t.plan = $2) order by t.id;
 
 -- name: audit_head_load
-select number, hash, signature from audit_head where tenant = $1::int8;
+select h.number, h.hash, h.signature, t.name
+from (select) one left join tenant t on t.id = $1::int8 left join audit_head h on h.tenant = $1;
 
 -- name: audit_page
 -- Up to $5 rows after row $4 of chain $3. The filters are subject $6, action $7, actor $8, and the
@@ -37,9 +38,14 @@ select l is not null, l.* from ledger l
 where tenant = $1::int8 and entry between $2::int8 and $3::int8 order by entry limit 100000;
 
 -- name: audit_strays
--- The first rows of chain $1 that are past its present head.
-select (select min(number) from audit where tenant = $1 and number > head),
-       (select min(entry) from ledger where tenant = $1 and entry > head)
+-- The first rows of chain $1 that are past its present head, or have no number; and with the operator's
+-- chain, a tenant that it does not know.
+select coalesce((select min(number) from audit where tenant = $1 and number > head)::text,
+                (select 'null' from audit where tenant = $1 and number is null limit 1)),
+       coalesce((select min(entry) from ledger where tenant = $1 and entry > head)::text,
+                (select 'null' from ledger where tenant = $1 and entry is null limit 1)),
+       (select name from tenant where $1 = 0 and id <> 0 except all
+        select subject from audit where $1 = 0 and tenant = 0 and action = 'tenant.create' limit 1)
 from (select coalesce((select number from audit_head where tenant = $1::int8), 0) as head) h;
 
 -- name: totals_check

@@ -2,38 +2,37 @@
 -- the whole months among them from $4 to before $5. broker/report/question.c fills in the braces,
 -- from its own table and never from a request.
 
+-- name: cost_begin
+begin;
+
 -- name: cost_groups
--- A part for each meter of each group. Pages past the first are kept, as report $7 of caller $8.
+-- The parts of each group, in order, each of one meter.
+declare report no scroll cursor for
 with total as not materialized (
     select * from cost_total where monthly and day >= $4 and day < $5 and $4 < $5
     union all select * from cost_total where not monthly and day >= $3 and day < $4 and $3 < $4
     union all select * from cost_total where not monthly and day >= $5 and day < $6 and $5 < $6
-), part as materialized (
-    select dense_rank() over (order by {names}) - 1 as place, array[{names}] as keys,
-           meter, estimated, quantity, amount, billed, rows
-    from (select {keys}, c.meter, c.estimated, sum(c.quantity) as quantity, sum(c.amount) as amount,
-                 sum(c.billed) as billed, {rows} as rows
-          from {source}
-          where ($1 = 0 or t.id = $1) and ($2 is null or t.plan = $2) {conditions}
-          group by {names}, c.meter, c.estimated) grouped
-), kept as (
-    insert into report_page (report, number, owner, parts)
-    select $7, place / $9, $8,
-           array_agg((place, keys, meter, estimated, quantity, amount, billed, rows)::cost_part)
-    from part where place >= $9 group by 2
-    returning 1
-), displaced as (
+)
+select {keys}, c.meter, c.estimated, {figures} from {source}
+where ($1 = 0 or t.id = $1) and ($2 is null or t.plan = $2) {conditions} {grouping}
+order by {names};
+
+-- name: cost_fetch
+fetch 5000 from report;
+
+-- name: cost_page_keep
+-- Page $2 of report $1. Caller $3 may have 16 reports kept.
+with displaced as (
     delete from report_page
-    where owner = $8 and exists (select from kept)
-      and report in (select report from report_page where owner = $8 and number = 1
+    where $2::int8 = 1 and owner = $3::bytea
+      and report in (select report from report_page where owner = $3 and number = 1
                      order by made_at desc offset 15)
 )
-select exists (select from kept), * from part where place < $9 order by place;
+insert into report_page (report, number, owner, page) values ($1::uuid, $2, $3, $4::bytea);
 
 -- name: cost_page
-select exists (select from report_page where report = $1::uuid and number = $2::int8 + 1), part.*
-from report_page, unnest(parts) part
-where report = $1 and number = $2 and made_at > now() - interval '1 hour' order by place;
+select page from report_page
+where report = $1::uuid and number = $2::int8 and made_at > now() - interval '1 hour';
 
 -- name: cost_lines
 -- Up to $10 ledger rows, after that of tenant $7, entry $8 and meter $9. The totals say where a

@@ -9,9 +9,9 @@ with next as (
      where tenant = $1::int8 and since < $2::timestamptz order by since limit $3::int8)
     union all
     (select id, false, created_at from job
-     where tenant = $1 and tenant > 0 and created_at < $2
+     where tenant = any (array[$1]) and tenant > 0 and created_at < $2
        and created_at > coalesce((select passed from retention where tenant = $1), '-infinity')
-     order by created_at limit $3)
+     order by tenant, created_at limit $3) -- which only job_by_tenant gives
 ), sized as (
     select *, sum((select octet_length(result) from outcome o where (o.job, o.tenant) = (n.job, $1)))
                   over (order by lingers, since rows between unbounded preceding and 1 preceding) as before
@@ -28,17 +28,22 @@ where coalesce(s.before, 0) < $4::int8;
 select exists (select from loose_blob where tenant = $1::int8 and since < $2::timestamptz);
 
 -- name: jobs_to_cancel
--- Up to $3 of tenant $1's unfinished jobs, from after id $2.
-select j.* from (select job, tenant from queue where job > $2::uuid and tenant + 0 = $1::int8
-                 order by job limit $3::int8) q
+-- Up to $4 of tenant $3's jobs, among the $2 unfinished ones after id $1.
+select j.*
+from (select * from (select job, tenant from queue where job > $1::uuid order by job limit $2::int8) ahead
+      where tenant = $3::int8 limit $4::int8) q
 cross join lateral (select * from job_record where (id, tenant) = (q.job, q.tenant) offset 0) j
 order by j.id;
+
+-- name: queue_ahead
+-- The last of those $2, if there are so many.
+select job from queue where job > $1::uuid order by job offset $2::int8 - 1 limit 1;
 
 -- name: erasure_has_rows
 select exists (select from job where tenant = $1::int8 and tenant > 0)
     or exists (select from blob_chunk where tenant = $1) or exists (select from loose_blob where tenant = $1)
     or exists (select from lingering_job where tenant = $1) or exists (select from outbox where tenant = $1)
-    or exists (select from inbox where tenant = $1) or exists (select from batch where tenant = $1);
+    or exists (select from inbox where tenant = $1) or exists (select from batch where tenant = $1 and tenant > 0);
 
 -- name: retention_save
 insert into retention values ($1::int8, $2::timestamptz)
@@ -85,6 +90,9 @@ where (b.tenant, b.blob) = ($1, l.blob)
 -- name: erase_rows
 select erase_rows($1::int8::int, $2::int8::int);
 
+-- name: report_pages_are_left
+select exists (select from report_page where made_at < $1::timestamptz);
+
 -- name: report_pages_drop
--- Those that are older than $1 microseconds. They can hold users and labels.
-delete from report_page where made_at <= clock_timestamp() - $1::int8 * interval '1 microsecond';
+delete from report_page
+where ctid = any (array(select ctid from report_page where made_at < $1::timestamptz limit $2::int8));

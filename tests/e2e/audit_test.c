@@ -121,7 +121,8 @@ Test(audit, any_change_to_the_ledger_or_its_totals_is_found_and_its_row_named)
     stack_sql(theatre->stack, "create table public.ledger_kept as table paddock.ledger;"
                               "create table public.totals_kept as table paddock.cost_total;"
                               "alter table paddock.ledger alter reason drop not null,"
-                              " drop constraint ledger_pkey; drop index paddock.ledger_by_job");
+                              " drop constraint ledger_pkey; alter table paddock.ledger alter "
+                              "entry drop not null; drop index paddock.ledger_by_job");
     cr_assert_str_eq(stack_sql(theatre->stack,
                                "select string_agg(distinct entry::text, ' ') from paddock.ledger"),
                      "6 8");
@@ -142,6 +143,11 @@ Test(audit, any_change_to_the_ledger_or_its_totals_is_found_and_its_row_named)
         {"create temp table more as select * from ledger " ROW_6 "; update more set entry = 99;"
          "insert into ledger table more",
          "ledger row 99 is not under the signed head"},
+        {"create temp table more as select * from ledger " ROW_6 "; update more set entry = null;"
+         "insert into ledger table more",
+         "ledger row null is not under the signed head"},
+        {"update ledger set day = 'infinity' " ROW_6,
+         "ledger row 6 (output_token) has been changed"},
         {"update ledger set entry = -1 " ROW_6, "ledger row -1 (output_token) is not in the chain"},
         {"delete from cost_total where monthly and meter = 'input_token'",
          "the total for 2031-03 (input_token, m) is not the sum"},
@@ -248,6 +254,30 @@ Test(audit, a_call_that_the_worker_refuses_has_a_row)
     const char *rows = stack_ok(stack, "paddock audit list --action call.refuse");
     assert_contains(rows, "reason=denied route=api access=write method=TRACE");
     assert_contains(rows, "reason=invalid_request route=api access=read method=GET");
+}
+
+Test(audit, a_row_put_past_the_head_is_named_and_stops_nobody)
+{
+    g_auto(Theatre) theatre = theatre_open(NULL);
+    caller_submit(theatre.admin, "acme", "{'command': 'x'}");
+    stack_sql(theatre.stack,
+              "insert into paddock.audit select 2, 3, at, actor, action, subject, detail,"
+              " amount, hash, seal from paddock.audit where tenant = 2 and number = 2");
+    g_autoptr(Puppet) worker = puppet_start(&theatre, 1);
+    puppet_succeed(worker, puppet_next(worker));
+    assert_contains(fault(&theatre), "row 3 has been changed");
+}
+
+Test(audit, a_tenant_that_is_added_or_renamed_in_the_database_is_found)
+{
+    g_auto(Theatre) theatre = theatre_open(NULL);
+    stack_sql(theatre.stack,
+              "insert into paddock.tenant select 9, 'ghost', wrapped_key, created_at,"
+              " settings, plan, state, '{}', '{}' from paddock.tenant where id = 2");
+    assert_json(caller_ok(theatre.admin, OP_AUDIT_VERIFY, NULL, "{}"), "/chains/0/fault",
+                "the tenant ghost is not under the signed head");
+    stack_sql(theatre.stack, "update paddock.tenant set name = 'other' where id = 2");
+    assert_contains(fault(&theatre), "has another name");
 }
 
 Test(audit, the_broker_does_not_vouch_for_a_forged_head_by_signing_the_next)

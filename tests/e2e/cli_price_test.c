@@ -207,9 +207,9 @@ Test(cli_price, the_shared_route_example_shows_in_tenant_list_and_budget)
     assert_contains(stack_ok(stack, "paddock tenant list"), "code, company-openai  @pypi, @npm");
     cr_assert_null(strstr(stack_ok(stack, "paddock tenant list --json"), "route_names"));
     cr_assert_str_eq(stack_ok(stack, "paddock budget --tenant acme"),
-                     "TENANT  PERIOD  LIMIT   SPENT  HELD  LEFT\n"
-                     "acme    month   500.00  0.00   0.00  500.00\n"
-                     "acme    day     50.00   0.00   0.00  50.00\n");
+                     "TENANT  PERIOD  LIMIT   SPENT  HELD  LEFT    USED  PROJECTED\n"
+                     "acme    month   500.00  0.00   0.00  500.00  0%    0.00\n"
+                     "acme    day     50.00   0.00   0.00  50.00   0%    -\n");
     cr_assert_str_eq(stack_ok(stack, "paddock budget --json | jq -j 'select(.route) | .left'"),
                      "20000.00");
 }

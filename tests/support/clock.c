@@ -19,7 +19,8 @@ static void launch(Stack *stack, const char *endpoint)
              " ASAN_OPTIONS=\"$ASAN_OPTIONS:verify_asan_link_order=0\" env -u PADDOCK_HTTP"
              " paddock broker --listen '%s' --ready-fd 3 3>ready &>clock.log & echo $! > clock.pid",
              endpoint);
-    stack_eventually(stack, "test -s ready && grep 'active in term' clock.log || ! cat clock.log");
+    stack_eventually(
+        stack, "test -s ready && grep 'active in term' clock.log || { cat clock.log; false; }");
 }
 
 void clock_start_broker(Stack *stack)
