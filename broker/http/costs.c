@@ -7,6 +7,9 @@
 /* Even a small page may end a long statement or open files, so all of them go aside. */
 #define ASIDE_BYTES (INLINE_JSON_BYTES + 1)
 
+/* Each fills temporary files until its client has read it. */
+#define WORKBOOKS_PER_TOKEN 4
+
 static const ReportFormat *const formats[] = {
     [FORMAT(NO_FORMAT)] = &report_json, [FORMAT(JSON)] = &report_json,
     [FORMAT(CSV)] = &report_csv,        [FORMAT(XLSX)] = &report_workbook,
@@ -124,11 +127,30 @@ static void ask(Visit *visit)
         end(visit);
 }
 
+static bool check_workbooks(const Visit *visit, Error *err)
+{
+    unsigned count = 0;
+    GHashTableIter visits;
+    g_hash_table_iter_init(&visits, visit->visits->all);
+    for (gpointer key = NULL; g_hash_table_iter_next(&visits, &key, NULL);) {
+        const Visit *other = key;
+        const Paddock__CostParameters *asked =
+            other->endpoint == visit->endpoint ? other->request : NULL;
+        count +=
+            asked && asked->format == FORMAT(XLSX) && key_equal(&other->caller, &visit->caller);
+    }
+    if (count <= WORKBOOKS_PER_TOKEN)
+        return true;
+    return error_set(err, ERROR_LIMIT, "a token may fetch %d workbooks at once; let one finish",
+                     WORKBOOKS_PER_TOKEN);
+}
+
 void endpoint_costs(Visit *visit)
 {
     const Paddock__CostParameters *parameters = visit->request;
     Export *export = NULL;
-    if (!export_new(formats[parameters->format], parameters, visit->tenant,
+    if ((parameters->format == FORMAT(XLSX) && !check_workbooks(visit, &visit->error)) ||
+        !export_new(formats[parameters->format], parameters, visit->tenant,
                     (Sink){add_bytes, .context = visit}, &export, &visit->error)) {
         visit_end(visit);
         return;

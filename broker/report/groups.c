@@ -95,7 +95,7 @@ static bool take_part(Report *report, Row *row, Error *err)
     bool is_new = report->page->n_rows == 0;
     for (size_t i = 0; i < report->question->by_count; i++) {
         keys[i] = take_text(row);
-        is_new = is_new || !g_str_equal(keys[i], report->keys[i]);
+        is_new = is_new || g_strcmp0(keys[i], report->keys[i]) != 0;
     }
     if (is_new && !start_group(report, keys, err))
         return false;

@@ -226,3 +226,18 @@ Test(report_format, a_failure_in_mid_stream_breaks_the_reply)
 
     cr_assert_str_eq(stack_ok(stack, "cat status"), "18\n");
 }
+
+Test(report_format, a_token_fetches_only_four_workbooks_at_once)
+{
+    g_autoptr(Stack) stack = stack_with_costs();
+    /* The lock keeps the first four open until the fifth has been answered. */
+    cr_assert_str_eq(
+        stack_ok(stack,
+                 "coproc psql -XqAt \"$PADDOCK_DATABASE\";"
+                 "echo 'begin; lock paddock.cost_total; select 1;' >&${COPROC[1]}; read -r "
+                 "<&${COPROC[0]};"
+                 "for i in 1 2 3 4 5; do"
+                 " api '/v1/costs?format=xlsx' -o $i.xlsx -w '%%{http_code}\\n' >>codes & done;"
+                 "wait -n; echo '\\q' >&${COPROC[1]}; wait; cat codes"),
+        "422\n200\n200\n200\n200\n");
+}

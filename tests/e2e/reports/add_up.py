@@ -22,8 +22,8 @@ import openpyxl
 
 getcontext().prec = 60
 MONTH = sys.argv[1]
-KEYS = """tenant cost_center user route provider model meter day month batch label:team label:env job
-          unit_price basis paid_by corrects""".split()  # noqa: SIM905
+KEYS = """tenant cost_center user route provider model meter day month batch label:team label:env
+          job unit_price basis paid_by corrects""".split()  # noqa: SIM905
 FILTERS = {"cost_center", "user", "route", "provider", "model", "meter", "batch", "job", "basis"}
 SUMS = {
     "token_cost": ("amount", "_token"),
@@ -167,7 +167,8 @@ def main():
         rows = [row for row in ledger if first <= row["day"] <= last and row[key] == value]
         check_exact(rows, ["--from", first, "--to", last, *flags], dice.sample(KEYS, 3))
         detail = run("paddock", "cost", "--from", first, "--to", last, *flags, "--detail", "--json")
-        assert sum(Decimal(json.loads(line)["cost"]) for line in detail.splitlines()) == sums(rows)["cost"]
+        costs = [Decimal(json.loads(line)["cost"]) for line in detail.splitlines()]
+        assert sum(costs) == sums(rows)["cost"]
     for key in KEYS:
         check_table(month, key)
     check_workbook(month)
