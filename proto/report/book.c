@@ -17,6 +17,8 @@ enum {
     WASH = 0xeef2f7,
     WIDEST_COLUMN = 48,
     HEADER_POINTS = 32,
+    LINE_POINTS = 15,
+    TALLEST_POINTS = 409,
     DAYS_BEFORE_1970 = 25569, /* in a spreadsheet's calendar */
     TAB_CHARACTERS = 31,
     CELL_CHARACTERS = 32767,
@@ -216,8 +218,22 @@ static void advance(Sheet *sheet, lxw_error outcome, size_t width)
     *widest = MAX(*widest, (int)width);
 }
 
+/* LibreOffice draws the lines that do not fit over the row above. */
+static void fit_lines(Sheet *sheet, const char *text)
+{
+    int breaks = 0;
+    for (const char *at = strchr(text, '\n'); at; at = strchr(at + 1, '\n'))
+        breaks++;
+    if (breaks <= sheet->breaks)
+        return;
+    sheet->breaks = breaks;
+    worksheet_set_row(sheet->cells, sheet->row, MIN((breaks + 1) * LINE_POINTS + 2, TALLEST_POINTS),
+                      NULL);
+}
+
 static void put_text(Sheet *sheet, const char *text, Look look, size_t width)
 {
+    fit_lines(sheet, text);
     GString *quoted = g_string_truncate(sheet->book->scratch, 0);
     quote_xlsx(quoted, text);
     /* Only the labels of one job, all in one cell, can be too long. */
@@ -309,6 +325,7 @@ void sheet_end_row(Sheet *sheet)
 {
     sheet->row++;
     sheet->column = 0;
+    sheet->breaks = 0;
 }
 
 /* A title may take two lines, and leaves room for the filter's button. */

@@ -16,6 +16,7 @@ typedef struct {
     lxw_worksheet *cells;
     lxw_row_t row;
     lxw_col_t column;
+    int breaks;     /* the most line breaks in a cell of this row */
     GArray *widths; /* what each column needs so far, in characters */
 } Sheet;
 

@@ -72,6 +72,8 @@ def check_xlsx(path: str, team_sheet: str) -> None:
     book = openpyxl.load_workbook(path)
     same(book.sheetnames, ["Summary", "By tenant", "By model", "By label team", "Detail"])
     same([c for sheet in book for row in sheet for c in row if c.data_type == "f"], [])
+    tall = [c for sheet in book for row in sheet for c in row if "\n" in str(c.value)]
+    same({c.parent.row_dimensions[c.row].height for c in tall}, {32})
 
     def columns(name: str) -> dict[str, list[Any]]:
         same(book[name].freeze_panes[1:], "2")
