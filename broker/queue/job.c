@@ -160,6 +160,7 @@ Job *job_from_row(const Directory *directory, Row *row)
     job->gate_max = take_int(row);
     job->parents_left = take_int(row);
     job->has_children = take_int(row);
+    job->approved = take_int(row);
     job->state = take_enum(row, &paddock__job__state__descriptor);
     job->reason = take_enum(row, &paddock__ending__reason__descriptor);
     job->attempts = (uint32_t)take_int(row);

@@ -45,6 +45,7 @@ typedef struct {
     Compute compute;
     int64_t peak_memory_bytes;
     Reason stop; /* that the worker has been ordered to end it with */
+    bool destructive;
     uint32_t log_chunks;
     int missed_heartbeats; /* that have not listed it since the lease was sent */
     int64_t sealed_at_us, sealed_revision;
@@ -119,6 +120,7 @@ struct Job {
     Uuid gate;
     int64_t gate_max; /* 0 if it has no concurrency key */
     bool has_parents, has_children;
+    bool approved; /* to start */
     int64_t parents_left;
 
     JobState state;

@@ -180,6 +180,7 @@ static void add_queued(Commit *commit, const Job *job)
     put_tokens(row, &job->usage);
     put_int(row, job->usage.calls);
     put_time(row, job->started_at_us);
+    put_bool(row, job->approved);
 }
 
 static void add_lease(Commit *commit, const Attempt *attempt)
@@ -197,6 +198,7 @@ static void add_lease(Commit *commit, const Attempt *attempt)
     put_run_time(row, attempt->compute.charged);
     put_run_time(row, attempt->compute.used);
     put_run_time(row, attempt->compute.allowed);
+    put_bool(row, attempt->destructive);
 }
 
 Key rows_take_lease(Row *row, Attempt *attempt)
@@ -214,6 +216,7 @@ Key rows_take_lease(Row *row, Attempt *attempt)
     attempt->compute.charged = take_run_time(row);
     attempt->compute.used = take_run_time(row);
     attempt->compute.allowed = take_run_time(row);
+    attempt->destructive = take_int(row);
     return worker;
 }
 

@@ -7,6 +7,8 @@
 #include "proto/messages/audit.pb-c.h"
 #include "proto/messages/cost.pb-c.h"
 #include "proto/messages/gateway.pb-c.h"
+#include "proto/messages/note.pb-c.h"
+#include "proto/messages/trace.pb-c.h"
 
 typedef ProtobufCBinaryData Bytes;
 

@@ -44,6 +44,18 @@
 #define WORKER_CALLS 2048               /* the same, for all of a worker's attempts */
 #define CALL_WAIT_US (5 * MINUTE_US)    /* for money or for a turn */
 
+#define TENANT_RULES 10000
+#define TENANT_PATTERNS 100
+#define PROPOSAL_BYTES (4 * MIB) /* of a body or of arguments that need an approval */
+#define JOB_APPROVALS 100        /* pending at once */
+#define TRACE_REQUEST_BYTES (64 * KIB)
+#define TRACE_REPLY_BYTES (8 * MIB)
+#define TRACE_BYTES (256 * MIB) /* of an attempt's bodies; its other events go on */
+#define TRACE_BLOB 0x40000000U
+#define CHECKPOINT_BLOBS 0x80000000U
+#define JOB_CHECKPOINTS 20
+#define NOTE_BYTES (64 * KIB)
+
 #define REPORT_KEYS 24    /* to group by */
 #define ADJUSTMENTS 10000 /* in one request */
 #define REASON_BYTES 1000

@@ -223,7 +223,20 @@ static void merge_map(Arena *arena, const ProtobufCFieldDescriptor *field, const
     *count = total;
 }
 
-/* Every field of these messages is a sorted map, or a pointer to a string or a message. */
+/* A list replaces the whole of the one under it. */
+static void merge_repeated(Arena *arena, const ProtobufCFieldDescriptor *field, const void *under,
+                           void *merged)
+{
+    size_t *count = G_STRUCT_MEMBER_P(merged, field->quantifier_offset);
+    if (g_str_has_suffix(((const ProtobufCMessageDescriptor *)field->descriptor)->name, "Entry")) {
+        merge_map(arena, field, under, merged);
+    } else if (*count == 0) {
+        *count = G_STRUCT_MEMBER(size_t, under, field->quantifier_offset);
+        G_STRUCT_MEMBER(void *, merged, field->offset) = G_STRUCT_MEMBER(void *, under, field->offset);
+    }
+}
+
+/* Every field of these messages is a list, a sorted map, or a pointer to a string or a message. */
 static void *merge(Arena *arena, const ProtobufCMessage *under, const ProtobufCMessage *over)
 {
     const ProtobufCMessageDescriptor *type = over->descriptor;
@@ -231,7 +244,7 @@ static void *merge(Arena *arena, const ProtobufCMessage *under, const ProtobufCM
     for (unsigned i = 0; under && i < type->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->fields[i];
         if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-            merge_map(arena, field, under, merged);
+            merge_repeated(arena, field, under, merged);
             continue;
         }
         void *lower = G_STRUCT_MEMBER(void *, under, field->offset);

@@ -198,7 +198,7 @@ create table queue (
     attempts int not null,
     losses int not null,
     failures int not null,
-    blocked text not null, -- '' if it is ready or runs; or time, dependency, concurrency
+    blocked text not null, -- '' if it is ready or runs; or approval, time, dependency, concurrency
     run_at timestamptz,
     gate uuid, -- its concurrency key, hashed. Those of a gate that are not blocked have its places
     gate_max int not null,
@@ -216,6 +216,7 @@ create table queue (
     output_tokens bigint not null,
     calls bigint not null,
     started_at timestamptz,
+    approved boolean not null,
     primary key (job, tenant)
 ) with (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_threshold = 5000,
         autovacuum_vacuum_cost_delay = 0, vacuum_truncate = off);
@@ -243,6 +244,7 @@ create table lease (
     used_wall_us bigint not null,
     allowed_cpu_us bigint not null,
     allowed_wall_us bigint not null,
+    destructive boolean not null, -- it has done something that must not be done twice
     primary key (job, tenant),
     check (used_cpu_us between charged_cpu_us and allowed_cpu_us),
     check (used_wall_us between charged_wall_us and allowed_wall_us)
@@ -325,7 +327,7 @@ create view job_record as
 select j.tenant, j.id, j.created_at, j.key_hash, j.digest, j.batch, j.batch_place, j.brief,
        case when j.brief is null then j.spec end as spec,
        q.pool, q.memory_class, q.rank, q.losses, q.failures, q.blocked, q.run_at, q.gate,
-       q.gate_max, q.parents_left, q.has_children,
+       q.gate_max, q.parents_left, q.has_children, q.approved,
        coalesce(o.state, 'queued') as state, o.reason,
        coalesce(o.attempts, q.attempts) as attempts, coalesce(o.cost, q.cost) as cost,
        coalesce(o.cpu_us, q.cpu_us) as cpu_us, coalesce(o.wall_us, q.wall_us) as wall_us,
@@ -351,6 +353,39 @@ create table blob_chunk (
     primary key (tenant, blob, number)
 );
 alter table blob_chunk alter data set storage external;
+
+-- The last number that a job has used stays, as only older checkpoints are dropped.
+create table checkpoint (
+    job uuid,
+    tenant int,
+    number int,
+    attempt int not null,
+    blob uuid not null,
+    size bigint not null,
+    cause text not null,
+    at timestamptz not null,
+    primary key (job, tenant, number)
+);
+
+-- A job's approval has the job's id. `digest` finds the open one when a request comes again.
+create table approval (
+    id uuid,
+    tenant int,
+    job uuid not null,
+    digest uuid not null,
+    state text not null,
+    created_at timestamptz not null,
+    expires_at timestamptz not null,
+    used_by text not null, -- the lease and the call
+    terms bytea not null, -- an encrypted Approval, without its proposal
+    proposal bytea, -- encrypted
+    primary key (id, tenant)
+);
+alter table approval alter proposal set storage external;
+create index approval_by_job on approval (job, created_at);
+create index approval_by_age on approval (created_at, id);
+create index approval_pending on approval (created_at, id) where state = 'pending';
+create index approval_by_expiry on approval (expires_at) where state in ('pending', 'allowed');
 
 -- What a job must be able to read: its blobs, and its parents for their files.
 create table job_need (
@@ -591,6 +626,8 @@ begin
     delete from job where id = any (jobs) and tenant + 0 = erased;
     delete from job_tag where job = any (jobs) and tenant = erased;
     delete from outcome where job = any (jobs) and tenant = erased;
+    delete from checkpoint where job = any (jobs) and tenant = erased;
+    delete from approval where job = any (jobs) and tenant = erased;
     delete from job_need where job = any (jobs) and tenant + 0 = erased;
     delete from blob_chunk
         where ctid = any (array(select ctid from blob_chunk where tenant = erased limit most / 10));
@@ -683,8 +720,8 @@ grant insert on keyring, config, compute_price, model_price, job, job_tag, job_a
 grant insert, update on plan, tenant, token, batch, batch_item, cost_total, budget_alarm, audit_head,
     retention to paddock_broker;
 grant insert, update, delete on secret, queue, lease, hold, dependency, ended_parent, schedule, outbox,
-    lingering_job, loose_blob to paddock_broker;
-grant insert, delete on blob_chunk, job_need, report_page to paddock_broker;
+    lingering_job, loose_blob, approval to paddock_broker;
+grant insert, delete on blob_chunk, checkpoint, job_need, report_page to paddock_broker;
 grant update (brief, spec) on job to paddock_broker;
 grant update (result, delivery) on outcome to paddock_broker;
 grant delete on inbox to paddock_broker;

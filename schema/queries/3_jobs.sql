@@ -39,7 +39,7 @@ join job j on (j.id, j.tenant) = (r.id, r.tenant);
 -- name: leases_load
 select j.*, l.id, l.worker, l.started_at, l.stop, l.refused, l.cpu_second, l.gib_second,
        l.day, l.peak_memory_bytes, l.charged_cpu_us, l.charged_wall_us, l.used_cpu_us,
-       l.used_wall_us, l.allowed_cpu_us, l.allowed_wall_us, c.*
+       l.used_wall_us, l.allowed_cpu_us, l.allowed_wall_us, l.destructive, c.*
 from lease l
 cross join lateral (select * from job_record where (id, tenant) = (l.job, l.tenant) offset 0) j
 cross join lateral (
@@ -82,7 +82,7 @@ select * from unnest($1::uuid[], $2::int8[], $3::timestamptz[], $4::text[], $5::
                      $12::timestamptz[], $13::uuid[], $14::int8[], $15::int8[], $16::bool[],
                      $17::uuid[], $18::bytea[], $19::numeric[], $20::int8[], $21::int8[],
                      $22::int8[], $23::int8[], $24::int8[], $25::int8[], $26::int8[], $27::int8[],
-                     $28::timestamptz[]);
+                     $28::timestamptz[], $29::bool[]);
 
 -- name: queue_mark_parent, each row
 update queue q set has_children = true from unnest($1::uuid[], $2::int8[]) as r (job, tenant)
@@ -92,13 +92,13 @@ where (q.job, q.tenant) = (r.job, r.tenant);
 insert into lease
 select * from unnest($1::uuid[], $2::int8[], $3::int8[], $4::bytea[], $5::timestamptz[], $6::text[],
                      $7::text[], $8::numeric[], $9::numeric[], $10::date[], $11::int8[], $12::int8[],
-                     $13::int8[], $14::int8[], $15::int8[], $16::int8[], $17::int8[])
+                     $13::int8[], $14::int8[], $15::int8[], $16::int8[], $17::int8[], $18::bool[])
 on conflict (job, tenant) do update
 set (stop, refused, day, peak_memory_bytes, charged_cpu_us, charged_wall_us, used_cpu_us,
-     used_wall_us, allowed_cpu_us, allowed_wall_us) =
+     used_wall_us, allowed_cpu_us, allowed_wall_us, destructive) =
     (excluded.stop, excluded.refused, excluded.day, excluded.peak_memory_bytes,
      excluded.charged_cpu_us, excluded.charged_wall_us, excluded.used_cpu_us, excluded.used_wall_us,
-     excluded.allowed_cpu_us, excluded.allowed_wall_us);
+     excluded.allowed_cpu_us, excluded.allowed_wall_us, excluded.destructive);
 
 -- name: attempt_insert, each row
 insert into attempt
