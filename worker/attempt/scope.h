@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "worker/link/link.h"
-#include "worker/mask/masker.h"
+#include "worker/gateway/gate.h"
 
 typedef struct {
     struct event_base *base;
@@ -13,6 +12,7 @@ typedef struct {
     uint64_t lease;
     const MaskSet *masks; /* NULL if the job has no secrets */
     struct event *wake;
+    Gate *gate;                      /* opened before any part starts */
     Paddock__Ending__Reason failure; /* of the first part that failed, with its `error` */
     Error error;
 } Scope;

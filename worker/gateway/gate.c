@@ -1,7 +1,42 @@
 #include "worker/gateway/gate.h"
 
+static void on_trace_sent(void *context, const Error *err)
+{
+    Gate *gate = context;
+    if (err)
+        gate->fail(gate->context, PADDOCK__ENDING__REASON__WORKER_LOST, "cannot store the trace",
+                   err);
+    event_active(gate->wake, 0, 0);
+}
+
+void gate_open(Gate *gate, const Paddock__JobSpec *spec, const Paddock__Lease *lease)
+{
+    Gateway *gateway = gate->gateway;
+    gate->spec = spec;
+    gate->recorder = recorder_new(
+        (RecorderOptions){gateway->base, gateway->link, gate->lease, on_trace_sent, gate});
+    gate_set_deny(gate, lease->grant->deny);
+}
+
+void gate_set_deny(Gate *gate, const Paddock__DenyPatterns *deny)
+{
+    (void)gate, (void)deny;
+}
+
+void gate_checkpointed(Gate *gate, const Paddock__Checkpoint *checkpoint, const Error *err)
+{
+    (void)gate, (void)checkpoint, (void)err;
+}
+
+void gate_finish(Gate *gate, Arena *arena, Paddock__Report *report)
+{
+    if (gate->recorder)
+        recorder_report(gate->recorder, arena, report);
+}
+
 void gate_clear(Gate *gate)
 {
+    g_clear_pointer(&gate->recorder, recorder_free);
     g_assert(gate->calls.length == 0);
     g_clear_pointer(&gate->routes, routes_unref);
     gate->masks = NULL;
@@ -28,5 +63,5 @@ bool gate_settle(Gate *gate)
         return false;
     if (gate->last_call > 0)
         desk_flush(gate->gateway->desk);
-    return true;
+    return !gate->recorder || recorder_settle(gate->recorder);
 }

@@ -1,0 +1,1 @@
+paddock_library(worker_trace proto_rules worker_link worker_mask)
