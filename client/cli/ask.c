@@ -4,22 +4,6 @@
 #include "proto/rules/bounds.h"
 #include "proto/rules/job_spec.h"
 
-static bool read_prompt(const char *word, GString *prompt, Error *err)
-{
-    if (g_str_equal(word, "-")) {
-        g_string_set_size(prompt, SPEC_BYTES + 1);
-        g_string_truncate(prompt, fread(prompt->str, 1, prompt->len, stdin));
-        if (ferror(stdin))
-            return error_errno(err, "cannot read standard input");
-    } else {
-        g_string_append(prompt, word);
-    }
-    if (prompt->len > SPEC_BYTES)
-        return error_set(err, ERROR_LIMIT, "the prompt is larger than %s",
-                         size_format(SPEC_BYTES).text);
-    return prompt->len > 0 || error_set(err, ERROR_INVALID, "the prompt is empty");
-}
-
 static bool check_model(const Invocation *invocation, Error *err)
 {
     return invocation_has(invocation, "model") ||
@@ -31,8 +15,9 @@ static bool run_ask(Invocation *invocation, Error *err)
 {
     g_autoptr(GString) prompt = g_string_new(NULL);
     Paddock__JobSpec *spec = NULL;
-    if (!check_model(invocation, err) || !read_prompt(invocation->words[0], prompt, err) ||
-        !one_job_read_flags(invocation, prompt, &spec, err) || !job_spec_check(spec, err))
+    if (!check_model(invocation, err) ||
+        !invocation_read_word(invocation->words[0], "prompt", SPEC_BYTES, prompt, err) ||
+        !one_job_read_flags(invocation, NULL, prompt, &spec, err) || !job_spec_check(spec, err))
         return invocation_misused(invocation);
     invocation->waits_for_jobs = true;
     return one_job_run(invocation, spec, err);
@@ -51,6 +36,8 @@ const Command command_ask = {
             {"route", "NAME", "the route; needed if the tenant has several for models"},
             {"system", "TEXT", "the system prompt"},
             {"max-tokens", "N", "the most tokens that the answer may have"},
+            {"conversation", "NAME",
+             "go on from the earlier turns that --user had under this name"},
             ONE_JOB_FLAGS,
             {NULL},
         },

@@ -6,14 +6,6 @@
 #include "client/cli/pages.h"
 #include "common/base/units.h"
 
-/* An empty value, as from a variable that is not set, would choose every row. */
-static bool read_text(Invocation *invocation, const char *flag, char **ret_text, Error *err)
-{
-    *ret_text = invocation_text(invocation, flag);
-    return **ret_text || !invocation_has(invocation, flag) ||
-           error_set(err, ERROR_INVALID, "--%s is empty", flag) || invocation_misused(invocation);
-}
-
 static bool read_times(Invocation *invocation, Paddock__AuditListRequest *request, Error *err)
 {
     Paddock__ListRequest *filter = NULL;
@@ -44,9 +36,9 @@ static bool run_list(Invocation *invocation, Error *err)
         {NULL},
     };
     Paddock__AuditListRequest request = PADDOCK__AUDIT_LIST_REQUEST__INIT;
-    return read_text(invocation, "subject", &request.subject, err) &&
-           read_text(invocation, "action", &request.action, err) &&
-           read_text(invocation, "actor", &request.actor, err) &&
+    return invocation_filled(invocation, "subject", &request.subject, err) &&
+           invocation_filled(invocation, "action", &request.action, err) &&
+           invocation_filled(invocation, "actor", &request.actor, err) &&
            read_times(invocation, &request, err) &&
            pages_print(invocation, "audit_list", &request.base, columns, "audit rows", err);
 }

@@ -33,6 +33,7 @@ typedef struct {
 
     int64_t check_at_us;
     char *last_notice;
+    int64_t last_approval_us;
 } Waiter;
 
 static void slot_free(void *pointer)
@@ -88,9 +89,16 @@ static bool ask_more(Waiter *waiter, Error *err)
 }
 
 /* In a long queue, waiting is normal; the broker adds a message or a time when it is not. */
-static void on_check(Waiter *waiter, const Paddock__Job *job)
+static void on_check(Waiter *waiter, const ProtobufCMessage *news)
 {
+    if (news && news->descriptor == &paddock__approval_list_reply__descriptor) {
+        job_note_approvals((const Paddock__ApprovalListReply *)news, &waiter->last_approval_us);
+        return;
+    }
+    const Paddock__Job *job = (const Paddock__Job *)news;
     waiter->check_at_us = g_get_monotonic_time() + QUEUE_CHECK_US;
+    if (job)
+        job_ask_for_approvals(waiter->invocation->client, job);
     if (job && job->state == PADDOCK__JOB__STATE__QUEUED && (*job->message || job->run_at))
         job_note_waiting(waiter->invocation->arena, job, &waiter->last_notice);
 }

@@ -3,6 +3,8 @@
 
 #include "client/cli/invocation.h"
 
+#define EXAMPLE_ID "01a5b3c0-7e2d-7c41-9f0a-3b6d8e1f2a45"
+
 enum {
     ANY_NUMBER = INT_MAX
 };

@@ -19,6 +19,7 @@ typedef struct {
     bool in_line[2];     /* of stdout and stderr */
     int64_t check_at_us; /* when to ask whether the job is still queued; 0 for never */
     char *last_notice;
+    int64_t last_approval_us;
     Paddock__Job *job;
 } Follower;
 
@@ -97,10 +98,24 @@ static void on_job(Follower *follower, const Paddock__Job *job)
 {
     /* One that is running may yet be queued again, to back off. */
     follower->check_at_us = g_get_monotonic_time() + QUEUE_CHECK_US;
-    if (job->state != PADDOCK__JOB__STATE__QUEUED)
+    job_ask_for_approvals(follower->invocation->client, job);
+    if (job->state != PADDOCK__JOB__STATE__QUEUED ||
+        job->waiting_for == PADDOCK__JOB__WAITING__APPROVAL)
         return;
     end_lines(follower);
     job_note_waiting(follower->invocation->arena, job, &follower->last_notice);
+}
+
+static void on_news(Follower *follower, const ProtobufCMessage *news)
+{
+    if (news->descriptor == &paddock__job__descriptor) {
+        on_job(follower, (const Paddock__Job *)news);
+        return;
+    }
+    const Paddock__ApprovalListReply *pending = (const Paddock__ApprovalListReply *)news;
+    if (pending->n_approvals > 0)
+        end_lines(follower);
+    job_note_approvals(pending, &follower->last_approval_us);
 }
 
 static void act_when_due(Follower *follower)
@@ -136,7 +151,7 @@ bool follow_job(Invocation *invocation, const Follow *follow, Paddock__Job **ret
             continue;
         /* A cancel may come too late; the log then tells how the job ended. */
         if (!reply.context && reply.message)
-            on_job(&follower, reply.message);
+            on_news(&follower, reply.message);
         else if (reply.context && !reply.message)
             return error_from_library(err, &reply.error);
         else if (reply.context && !on_log(&follower, reply.message, err))

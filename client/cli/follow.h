@@ -21,8 +21,8 @@ typedef struct {
 } Follow;
 
 /*
- * Says on stderr what the job waits for, if it stays queued. *ret_job is the final job, in the
- * invocation's arena, or NULL if it is not final.
+ * Says on stderr what the job waits for, if it stays queued or needs an approval. *ret_job is the
+ * final job, in the invocation's arena, or NULL if it is not final.
  */
 MUST_CHECK bool follow_job(Invocation *invocation, const Follow *follow, Paddock__Job **ret_job,
                            Error *err);

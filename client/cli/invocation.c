@@ -51,6 +51,13 @@ char *invocation_text(const Invocation *invocation, const char *flag)
     return (char *)flags_get(invocation->flags, flag, "");
 }
 
+bool invocation_filled(Invocation *invocation, const char *flag, char **ret_text, Error *err)
+{
+    *ret_text = invocation_text(invocation, flag);
+    return **ret_text || !invocation_has(invocation, flag) ||
+           error_set(err, ERROR_INVALID, "--%s is empty", flag) || invocation_misused(invocation);
+}
+
 bool invocation_pairs(const Invocation *invocation, const char *flag, json_object *object,
                       Error *err)
 {
@@ -65,6 +72,23 @@ bool invocation_pairs(const Invocation *invocation, const char *flag, json_objec
         json_object_object_add(object, halves[0], json_object_new_string(halves[1]));
     }
     return true;
+}
+
+bool invocation_read_word(const char *word, const char *noun, size_t most_bytes, GString *text,
+                          Error *err)
+{
+    if (g_str_equal(word, "-")) {
+        g_string_set_size(text, most_bytes + 1);
+        g_string_truncate(text, fread(text->str, 1, text->len, stdin));
+        if (ferror(stdin))
+            return error_errno(err, "cannot read standard input");
+    } else {
+        g_string_assign(text, word);
+    }
+    if (text->len > most_bytes)
+        return error_set(err, ERROR_LIMIT, "the %s is larger than %s", noun,
+                         size_format((int64_t)most_bytes).text);
+    return text->len > 0 || error_set(err, ERROR_INVALID, "the %s is empty", noun);
 }
 
 bool invocation_misused(Invocation *invocation)

@@ -38,9 +38,17 @@ bool invocation_has(const Invocation *invocation, const char *flag);
 /* A flag's value for a message's field: "" if it is absent. */
 char *invocation_text(const Invocation *invocation, const char *flag);
 
+/* The same, but an empty value, as from a variable that is not set, is the command line's fault. */
+MUST_CHECK bool invocation_filled(Invocation *invocation, const char *flag, char **ret_text,
+                                  Error *err);
+
 /* Adds each NAME=VALUE of a repeated flag to `object`. */
 MUST_CHECK bool invocation_pairs(const Invocation *invocation, const char *flag,
                                  json_object *object, Error *err);
+
+/* The text that a word stands for: itself, or standard input for "-". `noun` is for the error. */
+MUST_CHECK bool invocation_read_word(const char *word, const char *noun, size_t most_bytes,
+                                     GString *text, Error *err);
 
 /* Marks the error as the command line's fault, and yields false. */
 bool invocation_misused(Invocation *invocation);

@@ -65,7 +65,7 @@ static bool is_typical(Reading *reading, Arena *arena, const Paddock__JobSpec *s
     Paddock__JobSpec *shape = job_spec_brief(arena, spec);
     if (spec->request)
         shape->request->route = spec->request->route;
-    shape->user = shape->custom_id = "";
+    shape->user = shape->custom_id = shape->workspace = "";
     shape->n_labels = shape->n_after = 0;
     shape->priority = 0;
     shape->run_at = NULL;
@@ -128,7 +128,7 @@ static bool add_job(Reading *reading, Arena *arena, const Paddock__JobSpec *spec
     add_alias(file, NAME_CUSTOM_ID, file->is_openai ? spec->custom_id : "");
     JobEntry entry = {line, number_tenant(reading, spec->tenant),
                       (is_typical(reading, arena, spec) ? MARK_TYPICAL : 0) |
-                          (spec->n_after > 0 ? MARK_CHILD : 0)};
+                          (spec->n_after > 0 || *spec->workspace ? MARK_CHILD : 0)};
     g_array_append_val(file->entries, entry);
     progress_show("%u jobs read", file->entries->len);
     return true;

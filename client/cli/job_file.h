@@ -8,7 +8,7 @@
 typedef enum {
     MARK_TYPICAL = 1 << 0,      /* the broker would judge it as it does an earlier job */
     MARK_REPEAT = 1 << 1,       /* an earlier job with its key or id is the same job */
-    MARK_CHILD = 1 << 2,        /* it has `after` */
+    MARK_CHILD = 1 << 2,        /* it has `after` or `workspace` */
     MARK_OUTER_PARENT = 1 << 3, /* and that names a job that is not in the file */
     MARK_VISITING = 1 << 4,     /* these two: while the jobs are put in order */
     MARK_VISITED = 1 << 5,

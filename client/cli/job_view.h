@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/table.h"
+#include "client/lib/paddock.h"
 #include "common/base/units.h"
 
 /* How long a job may stay queued before a waiting command says why. */
@@ -18,5 +19,15 @@ static inline bool job_is_final(const Paddock__Job *job)
 /* Says on stderr what a queued job waits for, unless *last, which is in `arena`, said the same. */
 void job_note_waiting(Arena *arena, const Paddock__Job *job, char **last);
 
-/* Every field, and then the output. */
+/*
+ * If the job could be waiting for an approval, asks for its pending ones. The reply has no context.
+ * job_note_approvals says on stderr which of them are later than *last_us, and moves that on.
+ */
+void job_ask_for_approvals(PaddockClient *client, const Paddock__Job *job);
+void job_note_approvals(const Paddock__ApprovalListReply *reply, int64_t *last_us);
+
+/* Of all kinds. `usage` may be NULL. */
+int64_t job_tokens(const Paddock__JobUsage *usage);
+
+/* Every field, then the output, and the summary of a job that was stopped. */
 void job_print(const Paddock__Job *job);

@@ -1,4 +1,4 @@
-/* The commands about jobs that exist: get, list, wait, logs and files. */
+/* The commands about jobs that exist: get, list, wait, logs, files and checkpoints. */
 #include "client/cli/await.h"
 #include "client/cli/command.h"
 #include "client/cli/filter.h"
@@ -6,8 +6,6 @@
 #include "client/cli/job_view.h"
 #include "client/cli/outputs.h"
 #include "client/cli/pages.h"
-
-#define EXAMPLE_ID "01a5b3c0-7e2d-7c41-9f0a-3b6d8e1f2a45"
 
 static bool call_for_job(Invocation *invocation, const char *operation, void *ret_reply, Error *err)
 {
@@ -136,4 +134,29 @@ const Command command_files = {
     .least_words = 1,
     .most_words = 1,
     .run = run_files,
+};
+
+static bool run_checkpoints(Invocation *invocation, Error *err)
+{
+    static const Column columns[] = {
+        {"NUMBER", "/number"}, {"ATTEMPT", "/attempt"},    {"CAUSE", "/cause"},
+        {"AT", "/at"},         {"BYTES", "/archive/size"}, {NULL},
+    };
+    Paddock__CheckpointListReply *reply = NULL;
+    if (!call_for_job(invocation, "checkpoints", &reply, err))
+        return false;
+    table_print(columns, invocation->json, reply->checkpoints, reply->n_checkpoints,
+                "the job has no checkpoint; one is taken when it asks, when a ceiling stops it, "
+                "and as its `checkpoint` says");
+    return true;
+}
+
+const Command command_checkpoints = {
+    .name = "checkpoints",
+    .arguments = "ID",
+    .summary = "List the saved states of a job's /workspace",
+    .example = "paddock checkpoints " EXAMPLE_ID,
+    .least_words = 1,
+    .most_words = 1,
+    .run = run_checkpoints,
 };

@@ -97,25 +97,32 @@ static bool check_names(JobFile *file, Error *err)
     return true;
 }
 
+static void push_parent(JobFile *file, uint32_t child, const char *field, const char *name,
+                        GArray *stack)
+{
+    uint32_t parent = 0;
+    if (!find_parent(file, child, name, &parent)) {
+        job_file_entry(file, child)->marks |= MARK_OUTER_PARENT;
+    } else if (job_file_entry(file, parent)->marks & MARK_VISITING) {
+        g_autofree char *fault = g_strdup_printf(
+            "%s: \"%.80s\", on line %d, closes a cycle, so none of its jobs could ever run", field,
+            name, job_file_entry(file, parent)->line);
+        job_file_fault(file, child, fault);
+    } else {
+        g_array_append_val(stack, parent);
+    }
+}
+
 static bool push_parents(JobFile *file, uint32_t child, GArray *stack, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     Paddock__JobSpec *spec = NULL;
     if (!spool_get(file->specs, child, arena, &spec, err))
         return false;
-    for (size_t i = spec->n_after; i-- > 0;) {
-        uint32_t parent = 0;
-        if (!find_parent(file, child, spec->after[i], &parent))
-            job_file_entry(file, child)->marks |= MARK_OUTER_PARENT;
-        else if (job_file_entry(file, parent)->marks & MARK_VISITING)
-            job_file_fault(file, child,
-                           arena_printf(arena,
-                                        "after: \"%.80s\", on line %d, closes a cycle, so none of "
-                                        "its jobs could ever run",
-                                        spec->after[i], job_file_entry(file, parent)->line));
-        else
-            g_array_append_val(stack, parent);
-    }
+    if (*spec->workspace)
+        push_parent(file, child, "workspace", spec->workspace, stack);
+    for (size_t i = spec->n_after; i-- > 0;)
+        push_parent(file, child, "after", spec->after[i], stack);
     return true;
 }
 

@@ -12,5 +12,6 @@
  */
 MUST_CHECK bool kinship_trace(JobFile *file, Error *err);
 
-/* After that: whether an entry of the `after` of job `child` names a job of the file. */
+/* After that: whether the `workspace` of job `child`, or an entry of its `after`, names a job of
+ * the file. */
 bool kinship_has_parent(const JobFile *file, uint32_t child, const char *name);

@@ -12,6 +12,7 @@ typedef enum {
     SHAPE_VALUE,
     SHAPE_LIST,
     SHAPE_PAIRS,
+    SHAPE_SWITCH,
 } Shape;
 
 /* Flags fill the tree that a job file would, so both have the same spellings and checks. */
@@ -40,6 +41,10 @@ static const struct {
     {"concurrency", "/concurrency/key"},
     {"concurrency-max", "/concurrency/max"},
     {"webhook", "/webhook"},
+    {"conversation", "/conversation"},
+    {"workspace", "/workspace"},
+    {"checkpoint-every", "/checkpoint/every"},
+    {"checkpoint-at-end", "/checkpoint/at_end", SHAPE_SWITCH},
     {"wall", "/limits/wall"},
     {"cpu", "/limits/cpu"},
     {"cores", "/limits/cores"},
@@ -92,23 +97,24 @@ static void set_field(json_object *tree, const char *pointer, json_object *node)
     json_pointer_set(&tree, pointer, node);
 }
 
-bool one_job_read_flags(Invocation *invocation, const GString *prompt, Paddock__JobSpec **ret_spec,
-                        Error *err)
+bool one_job_read_flags(Invocation *invocation, char **command, const GString *prompt,
+                        Paddock__JobSpec **ret_spec, Error *err)
 {
     g_autoptr(json_object) tree = json_object_new_object();
     if (prompt)
         json_object_object_add(tree, "prompt",
                                json_object_new_string_len(prompt->str, (int)prompt->len));
-    else
-        json_object_object_add(tree, "command", list_of(invocation->words));
+    if (command)
+        json_object_object_add(tree, "command", list_of(command));
     json_object_object_add(tree, "limits", json_object_new_object());
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         char **values = flags_all(invocation->flags, fields[i].flag);
         if (!*values)
             continue;
-        json_object *node = fields[i].shape == SHAPE_VALUE  ? json_object_new_string(*values)
-                            : fields[i].shape == SHAPE_LIST ? list_of(values)
-                                                            : json_object_new_object();
+        json_object *node = fields[i].shape == SHAPE_VALUE    ? json_object_new_string(*values)
+                            : fields[i].shape == SHAPE_LIST   ? list_of(values)
+                            : fields[i].shape == SHAPE_SWITCH ? json_object_new_boolean(true)
+                                                              : json_object_new_object();
         set_field(tree, fields[i].pointer, node);
         if (fields[i].shape == SHAPE_PAIRS &&
             !invocation_pairs(invocation, fields[i].flag, node, err))
@@ -169,6 +175,22 @@ static void explain(const Paddock__Job *job)
                flag ?: "", flag ? " raises the limit)" : "");
 }
 
+/* Only `get` gives the summary. The job's own ending counts for more than a failure here. */
+static void offer_resume(Invocation *invocation, const Paddock__Job *job)
+{
+    Paddock__JobRequest request = PADDOCK__JOB_REQUEST__INIT;
+    request.id = job->id;
+    Paddock__Job *whole = NULL;
+    Error ignored;
+    if (job->state != PADDOCK__JOB__STATE__STOPPED ||
+        !invocation_call(invocation, "get", &request.base, &whole, &ignored) || !whole->summary ||
+        !whole->summary->checkpoint)
+        return;
+    const char *flag = job->reason < G_N_ELEMENTS(endings) ? endings[job->reason].flag : NULL;
+    print_note("its files are kept; to go on from there: paddock resume %s --wait%s%s%s", job->id,
+               flag ? " --" : "", flag ?: "", flag ? " LIMIT" : "");
+}
+
 static int exit_status(const Paddock__Job *job)
 {
     if (job->state == PADDOCK__JOB__STATE__STOPPED)
@@ -218,8 +240,10 @@ bool one_job_run(Invocation *invocation, Paddock__JobSpec *spec, Error *err)
     const Follow follow = {id, invocation->json ? FOLLOW_SILENTLY : output, true, &interruption};
     if (!follow_job(invocation, &follow, &job, err) || !deliver(invocation, job, err))
         return error_prefix(err, "job %s", id);
-    if (interruption != SIGPIPE)
+    if (interruption != SIGPIPE) {
         explain(job);
+        offer_resume(invocation, job);
+    }
     invocation->status = exit_status(job);
     return true;
 }

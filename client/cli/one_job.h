@@ -23,8 +23,8 @@
     {"output-limit", "SIZE", "limit what is kept of stdout and of stderr; default 1MiB"}
 /* clang-format on */
 
-/* Without a prompt, the invocation's words are the job's command. The spec is not checked yet. */
-MUST_CHECK bool one_job_read_flags(Invocation *invocation, const GString *prompt,
+/* `command` and `prompt` may be NULL. The spec has `limits`, and is not checked yet. */
+MUST_CHECK bool one_job_read_flags(Invocation *invocation, char **command, const GString *prompt,
                                    Paddock__JobSpec **ret_spec, Error *err);
 
 /* Submits it, passes its output on, says why it ended, and sets the invocation's status. */

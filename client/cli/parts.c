@@ -52,7 +52,7 @@ static bool fill(const Pass *pass, uint32_t *position, Part *part, Arena *arena,
             continue;
         if (!load(pass, index, arena, &specs[part->count], err))
             return false;
-        parents += specs[part->count]->n_after;
+        parents += specs[part->count]->n_after + (*specs[part->count]->workspace != '\0');
         bytes += paddock__job_spec__get_packed_size(specs[part->count]);
         if (bytes > PART_BYTES && part->count > 0)
             break;
@@ -106,13 +106,21 @@ static bool is_the_tenants(const Paddock__Failure__Fault *fault)
            (code == ERROR_LIMIT && g_str_has_prefix(fault->message, "tenant "));
 }
 
+static bool is_overlooked(const Pass *pass, const Paddock__Failure__Fault *fault)
+{
+    for (const char *const *start = pass->only_faults; start && *start; start++)
+        if (g_str_has_prefix(fault->message, *start))
+            return false;
+    return pass->only_faults != NULL;
+}
+
 static void on_faults(Sender *sender, const Part *part, const Paddock__Failure *failure)
 {
     const Pass *pass = sender->pass;
     for (size_t i = 0; i < failure->n_faults; i++) {
         Error err;
         const Paddock__Failure__Fault *fault = failure->faults[i];
-        if (pass->only_faults && !g_str_has_prefix(fault->message, pass->only_faults))
+        if (is_overlooked(pass, fault))
             continue;
         if (is_the_tenants(fault)) {
             error_write(&err, error_code_from_name(fault->code), "%s", fault->message);

@@ -18,8 +18,8 @@ struct Pass {
     /* May be NULL. `indexes` has one for each of the request's jobs. */
     bool (*on_accepted)(const Pass *pass, const uint32_t *indexes,
                         const Paddock__SubmitReply *reply, Error *err);
-    /* If not NULL, a fault that does not start with this is overlooked. */
-    const char *only_faults;
+    /* If not NULL, a fault that starts with none of these is overlooked. They end with NULL. */
+    const char *const *only_faults;
     /* If not NULL: once this is set, the pass ends as if it had failed. */
     const volatile sig_atomic_t *interruption;
     void *context;

@@ -34,6 +34,71 @@ char *print_escape(const char *text, size_t length, bool keep_lines)
     return g_string_free(shown, false);
 }
 
+static bool is_visible(gunichar c)
+{
+    /* Letters and marks that fonts leave blank: fillers, variation selectors, empty Braille. */
+    static const gunichar blank[][2] = {
+        {0x034f, 0x034f}, {0x115f, 0x1160}, {0x17b4, 0x17b5}, {0x180b, 0x180f}, {0x2800, 0x2800},
+        {0x3164, 0x3164}, {0xfe00, 0xfe0f}, {0xffa0, 0xffa0}, {0xfffc, 0xfffc}, {0xe0000, 0xe0fff},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(blank); i++)
+        if (c >= blank[i][0] && c <= blank[i][1])
+            return false;
+    return g_unichar_isgraph(c) && !g_unichar_isspace(c) &&
+           g_unichar_type(c) != G_UNICODE_PRIVATE_USE;
+}
+
+static bool looks_like_escape(const char *text, const char *end)
+{
+    return end - text > 2 && text[0] == '\\' &&
+           (text[1] == 'x' || (text[1] == 'u' && text[2] == '{'));
+}
+
+static char *escape_exact(const char *text, const char *end, bool keep_tabs)
+{
+    GString *shown = g_string_sized_new(end - text);
+    while (text < end) {
+        gunichar c = g_utf8_get_char_validated(text, end - text);
+        if (c >= 0x80 && g_unichar_validate(c)) {
+            if (is_visible(c))
+                g_string_append_unichar(shown, c);
+            else
+                g_string_append_printf(shown, "\\u{%04x}", c);
+            text = g_utf8_next_char(text);
+        } else if ((g_ascii_isprint(*text) && !looks_like_escape(text, end)) ||
+                   (keep_tabs && *text == '\t')) {
+            g_string_append_c(shown, *text++);
+        } else {
+            g_string_append_printf(shown, "\\x%02x", (uint8_t)*text++);
+        }
+    }
+    return g_string_free(shown, false);
+}
+
+char *print_escape_exact(const char *text, size_t length)
+{
+    return escape_exact(text, text + length, false);
+}
+
+void print_block(const char *margin, const void *text, size_t length)
+{
+    for (size_t at = 0; at < length;) {
+        const char *line = (const char *)text + at;
+        const char *end = memchr(line, '\n', length - at) ?: line + (length - at);
+        g_autofree char *shown = escape_exact(line, end, true);
+        printf("%s%s\n", margin, shown);
+        at += end - line + 1;
+    }
+}
+
+ShortText print_counted(int64_t count, const char *noun)
+{
+    ShortText result;
+    g_snprintf(result.text, sizeof result.text, "%" G_GINT64_FORMAT " %s%s", count, noun,
+               count == 1 ? "" : "s");
+    return result;
+}
+
 G_GNUC_PRINTF(3, 0)
 static void print_escaped(FILE *out, const char *prefix, const char *format, va_list args)
 {

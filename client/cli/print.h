@@ -6,6 +6,17 @@
 /* Control characters and bytes that are not UTF-8 become visible escapes. Free the result. */
 char *print_escape(const char *text, size_t length, bool keep_lines);
 
+/*
+ * For text that somebody decides on: what is invisible, or looks like a space, is escaped too, and
+ * so is a backslash that could pass for an escape. No two texts give the same result. Free it.
+ */
+char *print_escape_exact(const char *text, size_t length);
+/* Each line escaped like that, and after a margin, so that none can pass for the command's own. */
+void print_block(const char *margin, const void *text, size_t length);
+
+/* "1 call", "2 calls". */
+ShortText print_counted(int64_t count, const char *noun);
+
 /* A line on stdout, and one on stderr after "paddock: ". */
 void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void print_note(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -52,6 +52,8 @@ static void keep_outer_parents(const Pass *pass, uint32_t index, Paddock__JobSpe
         if (!kinship_has_parent(pass->file, index, spec->after[i]))
             spec->after[kept++] = spec->after[i];
     spec->n_after = kept;
+    if (kinship_has_parent(pass->file, index, spec->workspace))
+        spec->workspace = "";
     spec->key = spec->id = "";
 }
 
@@ -63,7 +65,7 @@ static bool check_outer_parents(Invocation *invocation, JobFile *file, Error *er
                  "checked",
                  MARK_OUTER_PARENT,
                  .adapt = keep_outer_parents,
-                 .only_faults = "after: "};
+                 .only_faults = (const char *const[]){"after: ", "workspace: ", NULL}};
     pass.request.dry_run = true;
     return parts_send(&pass, err);
 }

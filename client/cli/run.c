@@ -18,7 +18,8 @@ static bool check_flags(const Invocation *invocation, Error *err)
 static bool make_spec(Invocation *invocation, Paddock__JobSpec **ret_spec, Error *err)
 {
     g_autoptr(Inputs) inputs = NULL;
-    if (!check_flags(invocation, err) || !one_job_read_flags(invocation, NULL, ret_spec, err) ||
+    if (!check_flags(invocation, err) ||
+        !one_job_read_flags(invocation, invocation->words, NULL, ret_spec, err) ||
         !inputs_find(invocation, &inputs, err))
         return invocation_misused(invocation);
     inputs_add_names(inputs, invocation->arena, *ret_spec);
@@ -59,6 +60,9 @@ const Command command_run = {
             ONE_JOB_FLAGS,
             {"after", "ID|KEY", "start once this job has succeeded; its outputs are in /inputs",
              .repeated = true},
+            {"workspace", "ID|KEY", "start from that job's latest checkpoint"},
+            {"checkpoint-every", "TIME", "save /workspace at this interval"},
+            {"checkpoint-at-end", NULL, "save /workspace if the job succeeds, for --workspace"},
             {"cpu", "TIME", "limit the CPU time; default 30m"},
             {"cores", "N", "limit the cores in use at once; default 1"},
             {"memory", "SIZE", "limit the memory; default 1GiB"},

@@ -73,7 +73,8 @@ static char *make_cell(const Column *column, json_object *tree)
     }
     if (column->longest > 0 && text->len > 0 && text->str[text->len - 1] == '\n')
         g_string_truncate(text, text->len - 1);
-    return print_escape(text->str, text->len, false);
+    return column->exact ? print_escape_exact(text->str, text->len)
+                         : print_escape(text->str, text->len, false);
 }
 
 void table_add_tree(Table *table, json_object *tree)

@@ -8,6 +8,7 @@ typedef struct {
     const char *pointer; /* to the cell in the message's JSON: "/usage/cpu_seconds" */
     const char *absent;  /* shown if there is no such field; a column of nothing is left out */
     int longest;         /* if not 0, a cell is cut to this many characters */
+    bool exact;          /* it is escaped by print_escape_exact */
 } Column;
 
 typedef struct Table Table;

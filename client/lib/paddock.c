@@ -100,15 +100,21 @@ static uint64_t send_call(PaddockClient *client, const char *name, const char *t
     const Operation *operation = operation_find(name);
     if (!check_call(name, operation, request, &err))
         return link_fail(client->calls, &err, context);
-    if (operation->id != OP_SUBMIT)
+    bool is_rerun = operation->request == &paddock__rerun_request__descriptor;
+    if (operation->id != OP_SUBMIT && !is_rerun)
         return link_send(client->calls, operation->id, tenant, request, context);
 
     g_autoptr(Arena) arena = arena_new();
-    Paddock__SubmitRequest *prepared = NULL;
-    if (!submission_prepare(client->blobs, tenant, (const Paddock__SubmitRequest *)request, arena,
-                            &prepared, &err))
+    Paddock__SubmitRequest *submit = NULL;
+    Paddock__RerunRequest *rerun = NULL;
+    if (is_rerun
+            ? !submission_prepare_rerun(client->blobs, tenant,
+                                        (const Paddock__RerunRequest *)request, arena, &rerun, &err)
+            : !submission_prepare(client->blobs, tenant, (const Paddock__SubmitRequest *)request,
+                                  arena, &submit, &err))
         return link_fail(client->calls, &err, context);
-    return link_send(client->calls, OP_SUBMIT, tenant, &prepared->base, context);
+    return link_send(client->calls, operation->id, tenant, is_rerun ? &rerun->base : &submit->base,
+                     context);
 }
 
 /* Takes over the event's memory. */

@@ -1,6 +1,6 @@
 /*
  * libpaddock: calls to a Paddock broker. Operations are named as in proto/wire/operations.def, and
- * their messages are those of proto/messages/api.proto.
+ * their messages are those of proto/messages.
  *
  * A call is kept until its reply comes, and is sent again after a broken connection; that is safe
  * for every operation. A client is for one thread at a time, and does not survive fork().
@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #include "proto/messages/api.pb-c.h"
+#include "proto/messages/note.pb-c.h"
+#include "proto/messages/trace.pb-c.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,6 +54,7 @@ void paddock_close(PaddockClient *client);
  *
  * The request is never changed. In what "submit" sends, large contents have been moved to blobs,
  * and each job has an id, unless it is of a batch: the broker then derives one from its place.
+ * Likewise "resume", "fork" and "replay" get a `new_id` if they have none.
  */
 bool paddock_call(PaddockClient *client, const char *operation, const char *tenant,
                   const ProtobufCMessage *request, PaddockReply *reply);
@@ -89,7 +92,7 @@ enum {
  * Reads `fd` to its end, in bounded memory, and describes it for a job's `files` or `stdin`. Up to
  * `inline_bytes` are held in the result; anything larger becomes a blob of `tenant`, and a regular
  * file that this client has uploaded for that tenant lately is not sent again. The last chunks may
- * still be on their way: the next "submit" waits for them, and fails if they did.
+ * still be on their way: the next "submit" or "fork" waits for them, and fails if they did.
  */
 bool paddock_upload(PaddockClient *client, const char *tenant, int fd, size_t inline_bytes,
                     Paddock__File **ret_file, PaddockError *error);

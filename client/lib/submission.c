@@ -21,13 +21,8 @@ static bool move_if_large(Packing *packing, Paddock__File **slot, Error *err)
     return blobs_put_bytes(packing->blobs, packing->tenant, content, packing->arena, *slot, err);
 }
 
-/* A job of a batch gets its id from its place. */
-static bool prepare_job(Packing packing, Paddock__JobSpec *spec, bool in_batch, Error *err)
+static bool pack_files(Packing packing, Paddock__JobSpec *spec, Error *err)
 {
-    if (!in_batch && (!spec->id || !*spec->id)) {
-        spec->id = arena_alloc(packing.arena, PADDOCK_ID_BYTES);
-        paddock_new_id(spec->id);
-    }
     if (spec->tenant && *spec->tenant)
         packing.tenant = spec->tenant;
 
@@ -41,6 +36,13 @@ static bool prepare_job(Packing packing, Paddock__JobSpec *spec, bool in_batch, 
     return move_if_large(&packing, &spec->stdin, err);
 }
 
+static char *new_id(Arena *arena)
+{
+    char *id = arena_alloc(arena, PADDOCK_ID_BYTES);
+    paddock_new_id(id);
+    return id;
+}
+
 bool submission_prepare(Blobs *blobs, const char *tenant, const Paddock__SubmitRequest *request,
                         Arena *arena, Paddock__SubmitRequest **ret_request, Error *err)
 {
@@ -49,9 +51,26 @@ bool submission_prepare(Blobs *blobs, const char *tenant, const Paddock__SubmitR
     for (size_t i = 0; i < request->n_jobs; i++) {
         copy->jobs[i] = arena_copy(arena, request->jobs[i], sizeof *request->jobs[i]);
         Packing packing = {blobs, arena, tenant, PADDOCK_INLINE_JOB_BYTES};
-        if (!prepare_job(packing, copy->jobs[i], request->batch, err))
+        /* A job of a batch gets its id from its place. */
+        if (!request->batch && (!copy->jobs[i]->id || !*copy->jobs[i]->id))
+            copy->jobs[i]->id = new_id(arena);
+        if (!pack_files(packing, copy->jobs[i], err))
             return false;
     }
     *ret_request = copy;
     return blobs_flush(blobs, err);
+}
+
+bool submission_prepare_rerun(Blobs *blobs, const char *tenant,
+                              const Paddock__RerunRequest *request, Arena *arena,
+                              Paddock__RerunRequest **ret_request, Error *err)
+{
+    Paddock__RerunRequest *copy = *ret_request = arena_copy(arena, request, sizeof *request);
+    if (!copy->new_id || !*copy->new_id)
+        copy->new_id = new_id(arena);
+    if (!request->changes)
+        return true;
+    copy->changes = arena_copy(arena, request->changes, sizeof *request->changes);
+    Packing packing = {blobs, arena, tenant, PADDOCK_INLINE_JOB_BYTES};
+    return pack_files(packing, copy->changes, err) && blobs_flush(blobs, err);
 }

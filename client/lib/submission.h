@@ -10,3 +10,8 @@
 MUST_CHECK bool submission_prepare(Blobs *blobs, const char *tenant,
                                    const Paddock__SubmitRequest *request, Arena *arena,
                                    Paddock__SubmitRequest **ret_request, Error *err);
+
+/* The same for a resume, a fork or a replay, which gets its `new_id`. */
+MUST_CHECK bool submission_prepare_rerun(Blobs *blobs, const char *tenant,
+                                         const Paddock__RerunRequest *request, Arena *arena,
+                                         Paddock__RerunRequest **ret_request, Error *err);
