@@ -54,6 +54,7 @@ static void read_spec(Job *job, const Paddock__JobSpec *spec)
     job->account.limit = amount_of(limits->cost, 0);
     job->tokens.limit = limits->tokens ? limits->tokens->value : ACCOUNT_UNLIMITED;
     job->has_webhook = *spec->webhook;
+    job->has_conversation = *spec->conversation;
     job->has_parents = spec->n_after > 0;
     job->most_failures = spec->retry && spec->retry->attempts ? spec->retry->attempts->value : 1;
     job->backoff_us =

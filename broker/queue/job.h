@@ -109,6 +109,7 @@ struct Job {
     bool has_secrets; /* or routes */
     bool is_call;     /* it runs no code */
     bool has_webhook;
+    bool has_conversation;
     Delivery delivery;
     int64_t call_limit;
 
