@@ -37,6 +37,7 @@ typedef struct {
     int64_t running;    /* attempts, in all pools */
     int64_t unfinished; /* jobs */
     int64_t pools, lanes;
+    int64_t corrections; /* notes whose latest version is one */
     GHashTable *secrets; /* name -> Secret */
     GHashTable *routes;  /* name -> Route; the operator's are the shared ones */
     int64_t revision;    /* goes up with each change to its settings or secrets */

@@ -104,9 +104,10 @@ static bool load_models(Directory *directory, const Statements *read, Error *err
 bool directory_load(Db *db, const Keyring *keyring, int32_t today, Directory **ret_directory,
                     Error *err)
 {
-    static const Query queries[] = {QUERY_PLANS_LOAD,   QUERY_TENANTS_LOAD, QUERY_CONFIG_LOAD,
-                                    QUERY_TOKENS_LOAD,  QUERY_SECRETS_LOAD, QUERY_MODEL_PRICES_LOAD,
-                                    QUERY_PERIODS_LOAD, QUERY_ALARMS_LOAD};
+    static const Query queries[] = {
+        QUERY_PLANS_LOAD,   QUERY_TENANTS_LOAD, QUERY_CONFIG_LOAD,
+        QUERY_TOKENS_LOAD,  QUERY_SECRETS_LOAD, QUERY_MODEL_PRICES_LOAD,
+        QUERY_PERIODS_LOAD, QUERY_ALARMS_LOAD,  QUERY_CORRECTIONS_COUNT};
     g_auto(Statements) read = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
         statements_add(&read, queries[i]);
@@ -125,6 +126,10 @@ bool directory_load(Db *db, const Keyring *keyring, int32_t today, Directory **r
         holder_load(directory, &row);
     for (Row row = statements_rows(&read, QUERY_SECRETS_LOAD); row_next(&row);)
         secret_load(directory_tenant_at(directory, take_int(&row)), &row);
+    for (Row row = statements_rows(&read, QUERY_CORRECTIONS_COUNT); row_next(&row);) {
+        Tenant *tenant = directory_tenant_at(directory, take_int(&row));
+        tenant->corrections = take_int(&row);
+    }
     load_money(directory, &read, today);
 
     *ret_directory = g_steal_pointer(&directory);

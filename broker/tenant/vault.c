@@ -41,3 +41,9 @@ Uuid vault_hash(const Vault *vault, const char *text)
 {
     return uuid_derive(&vault->hash_key, text, strlen(text));
 }
+
+Uuid vault_hash_name(const Vault *vault, const char *kind, const char *user, const char *name)
+{
+    g_autofree char *whole = g_strdup_printf("%s %zu %s%s", kind, strlen(user), user, name);
+    return vault_hash(vault, whole);
+}

@@ -17,6 +17,7 @@ typedef enum {
     PLACE_SECRET = 4,
     PLACE_BRIEF = 5,
     PLACE_EVENT = 6,
+    PLACE_TURN = 20,
 } PlaceKind;
 
 /* The row that a value is stored in: it opens nowhere else. */
@@ -31,3 +32,5 @@ Bytes vault_encrypt(const Vault *vault, Arena *arena, Place place, Bytes plain);
 MUST_CHECK bool vault_decrypt(const Vault *vault, Arena *arena, Place place, Bytes encrypted,
                               Bytes *ret_plain, Error *err);
 Uuid vault_hash(const Vault *vault, const char *text);
+/* Of a name that each user has for themselves. `kind` keeps the names of different things apart. */
+Uuid vault_hash_name(const Vault *vault, const char *kind, const char *user, const char *name);

@@ -387,6 +387,62 @@ create index approval_by_age on approval (created_at, id);
 create index approval_pending on approval (created_at, id) where state = 'pending';
 create index approval_by_expiry on approval (expires_at) where state in ('pending', 'allowed');
 
+-- English stems, and no stop words: those of English are ordinary words in other languages.
+create text search dictionary note_stem (template = snowball, language = english);
+create text search configuration note_words (copy = simple);
+alter text search configuration note_words alter mapping replace simple with note_stem;
+
+-- The stems to look for. Stop words count only where there is nothing else.
+create function note_terms(words text) returns text[] language sql immutable
+return tsvector_to_array(coalesce(nullif(to_tsvector('english', words), ''),
+                                  to_tsvector('note_words', words)));
+
+-- What labels are matched by when an attempt starts, at a cost that does not grow with their length.
+create function label_hashes(labels jsonb) returns bigint[] language sql immutable
+return array(select hashtextextended(jsonb_build_array(key, value)::text, 0) from jsonb_each(labels));
+
+-- The versions of notes, in the clear.
+create table note (
+    key uuid, -- its user and name, hashed under the tenant's key
+    version bigint,
+    id uuid not null,
+    tenant int not null,
+    created_at timestamptz not null,
+    replaced_at timestamptz, -- by the next version
+    correction boolean not null,
+    job uuid, -- that it corrects, or that wrote it
+    attempt int not null, -- that wrote it, or 0
+    attempt_writes int not null, -- with this one
+    author text not null,
+    "user" text collate "C" not null, -- empty for the whole tenant
+    name text not null,
+    label_hashes bigint[] not null,
+    labels jsonb not null,
+    text text not null,
+    words tsvector not null,
+    primary key (key, version)
+);
+alter table note alter label_hashes set storage main;
+create unique index note_by_id on note (id, tenant, "user");
+create index note_by_owner on note (tenant, "user", created_at) where tenant > 0; -- as job_by_tenant
+create index note_corrections on note (tenant, "user", created_at) where correction;
+create index note_by_attempt on note (job, attempt, attempt_writes) where attempt > 0;
+-- The writer empties the pending list in the middle of a commit, so that is kept short.
+create index note_by_words on note using gin (words) with (gin_pending_list_limit = 256)
+    where replaced_at is null;
+
+-- What a prompt job added to its conversation.
+create table turn (
+    job uuid,
+    tenant int,
+    conversation uuid not null, -- its user and name, hashed under the tenant's key
+    at timestamptz not null,
+    turn bytea not null, -- an encrypted Turn
+    primary key (job, tenant)
+);
+alter table turn alter turn set storage external;
+create index turn_by_conversation on turn (conversation, at, job) where tenant > 0; -- as job_by_tenant
+
 -- What a job must be able to read: its blobs, and its parents for their files.
 create table job_need (
     needed uuid,
@@ -628,7 +684,11 @@ begin
     delete from outcome where job = any (jobs) and tenant = erased;
     delete from checkpoint where job = any (jobs) and tenant = erased;
     delete from approval where job = any (jobs) and tenant = erased;
+    delete from turn where job = any (jobs) and tenant = erased;
     delete from job_need where job = any (jobs) and tenant + 0 = erased;
+    delete from note
+        where ctid = any (array(select ctid from note where tenant = erased and tenant > 0
+                                order by "user", created_at limit most));
     delete from blob_chunk
         where ctid = any (array(select ctid from blob_chunk where tenant = erased limit most / 10));
     delete from loose_blob
@@ -722,12 +782,14 @@ grant insert, update on plan, tenant, token, batch, batch_item, cost_total, budg
 grant insert, update, delete on secret, queue, lease, hold, dependency, ended_parent, schedule, outbox,
     lingering_job, loose_blob, approval to paddock_broker;
 grant insert, delete on blob_chunk, checkpoint, job_need, report_page to paddock_broker;
+grant insert, delete on note, turn to paddock_broker;
+grant update (replaced_at) on note to paddock_broker;
 grant update (brief, spec) on job to paddock_broker;
 grant update (result, delivery) on outcome to paddock_broker;
 grant delete on inbox to paddock_broker;
 grant update on term to paddock_broker;
 revoke execute on all functions in schema paddock from public;
-grant execute on function take_term, hold_term, erase_rows to paddock_broker;
+grant execute on function take_term, hold_term, erase_rows, note_terms, label_hashes to paddock_broker;
 
 -- Any role may ask; row-level security decides what it gets.
 grant usage on schema paddock, paddock_report to public;

@@ -43,7 +43,8 @@ select job from queue where job > $1::uuid order by job offset $2::int8 - 1 limi
 select exists (select from job where tenant = $1::int8 and tenant > 0)
     or exists (select from blob_chunk where tenant = $1) or exists (select from loose_blob where tenant = $1)
     or exists (select from lingering_job where tenant = $1) or exists (select from outbox where tenant = $1)
-    or exists (select from inbox where tenant = $1) or exists (select from batch where tenant = $1 and tenant > 0);
+    or exists (select from inbox where tenant = $1) or exists (select from batch where tenant = $1 and tenant > 0)
+    or exists (select from note where tenant = $1 and tenant > 0);
 
 -- name: retention_save
 insert into retention values ($1::int8, $2::timestamptz)
@@ -61,6 +62,12 @@ with r as (
     update job j set brief = null, spec = r.spec from r where (j.id, j.tenant) = (r.job, r.tenant)
 ), settled as (
     delete from lingering_job l using r where (l.tenant, l.job) = (r.tenant, r.job)
+), turns as (
+    delete from turn t using r where (t.job, t.tenant) = (r.job, r.tenant)
+), checkpoints as (
+    delete from checkpoint c using r where (c.job, c.tenant) = (r.job, r.tenant)
+), approvals as (
+    delete from approval a using r where a.job = r.job and a.tenant + 0 = r.tenant
 ), released as (
     delete from job_need n using r where n.job = r.job and n.tenant + 0 = r.tenant
     returning n.tenant, n.needed
