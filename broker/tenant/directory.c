@@ -35,6 +35,7 @@ Directory *directory_new(const Keyring *keyring)
     directory->holders = g_hash_table_new_full(key_table_hash, key_table_equal, NULL, holder_free);
     directory->periods = g_array_new(false, false, sizeof(Period));
     directory->spenders = g_hash_table_new(NULL, NULL);
+    directory->note_keys = g_hash_table_new_full(uuid_table_hash, uuid_table_equal, g_free, NULL);
     directory->changed_plans = g_hash_table_new(NULL, NULL);
     directory->changed_tenants = g_hash_table_new(NULL, NULL);
     directory->changed_heads = g_hash_table_new(NULL, NULL);
@@ -46,7 +47,7 @@ void directory_free(Directory *directory)
     GHashTable *tables[] = {directory->by_name,         directory->plans,
                             directory->holders,         directory->changed_plans,
                             directory->changed_tenants, directory->changed_heads,
-                            directory->spenders};
+                            directory->spenders,        directory->note_keys};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(directory->tenants);
@@ -236,4 +237,6 @@ void directory_stage(Directory *directory, Commit *commit)
     g_hash_table_foreach_remove(directory->changed_plans, stage_plan, commit);
     g_hash_table_foreach_remove(directory->changed_tenants, stage_tenant, commit);
     chain_stage_heads(directory, commit);
+    g_hash_table_remove_all(directory->note_keys);
+    directory->note_bytes = 0;
 }

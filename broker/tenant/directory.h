@@ -61,6 +61,10 @@ struct Directory {
     GArray *periods;      /* of Period, oldest first */
     GHashTable *spenders; /* tenants whose budgets this commit may have moved */
 
+    /* Of the notes that this commit writes: what they are found by, and the size of their text. */
+    GHashTable *note_keys;
+    int64_t note_bytes;
+
     /* What directory_stage will write. */
     GHashTable *changed_plans, *changed_tenants, *changed_heads;
 };

@@ -397,6 +397,10 @@ create function note_terms(words text) returns text[] language sql immutable
 return tsvector_to_array(coalesce(nullif(to_tsvector('english', words), ''),
                                   to_tsvector('note_words', words)));
 
+-- Any of them. The broker sends only letters and digits, so none needs quoting.
+create function note_query(words text) returns tsquery language sql immutable
+return nullif(array_to_string(note_terms(words), ' | '), '')::tsquery;
+
 -- What labels are matched by when an attempt starts, at a cost that does not grow with their length.
 create function label_hashes(labels jsonb) returns bigint[] language sql immutable
 return array(select hashtextextended(jsonb_build_array(key, value)::text, 0) from jsonb_each(labels));
@@ -789,7 +793,8 @@ grant update (result, delivery) on outcome to paddock_broker;
 grant delete on inbox to paddock_broker;
 grant update on term to paddock_broker;
 revoke execute on all functions in schema paddock from public;
-grant execute on function take_term, hold_term, erase_rows, note_terms, label_hashes to paddock_broker;
+grant execute on function take_term, hold_term, erase_rows, note_terms, note_query, label_hashes
+    to paddock_broker;
 
 -- Any role may ask; row-level security decides what it gets.
 grant usage on schema paddock, paddock_report to public;
