@@ -255,6 +255,35 @@ static bool check_custom_id(Paddock__JobSpec *spec, Error *err)
     return tag_check(spec->custom_id, err);
 }
 
+static bool check_has_command(const Paddock__JobSpec *spec, Error *err)
+{
+    return spec->command ||
+           error_set(err, ERROR_INVALID,
+                     "it belongs with a command; a request or a prompt has no /workspace");
+}
+
+static bool check_checkpoint(Paddock__JobSpec *spec, Error *err)
+{
+    if (!spec->checkpoint)
+        return true;
+    const Paddock__Duration *every = spec->checkpoint->every;
+    if (every && (every->micros < SECOND_US || every->micros > 365 * DAY_US))
+        return error_set(err, ERROR_INVALID, "every must be from 1s to 365d");
+    return check_has_command(spec, err);
+}
+
+static bool check_workspace(Paddock__JobSpec *spec, Error *err)
+{
+    return !*spec->workspace || (check_has_command(spec, err) && tag_check(spec->workspace, err));
+}
+
+static bool check_conversation(Paddock__JobSpec *spec, Error *err)
+{
+    if (*spec->conversation && !*spec->prompt)
+        return error_set(err, ERROR_INVALID, "it belongs with a prompt");
+    return tag_check(spec->conversation, err);
+}
+
 static bool check_lineage(Paddock__JobSpec *spec, Error *err)
 {
     return !spec->lineage || error_set(err, ERROR_INVALID, "only the broker sets it; use `after`");
@@ -264,17 +293,31 @@ static const struct {
     const char *field;
     bool (*check)(Paddock__JobSpec *spec, Error *err);
 } checks[] = {
-    {"id", check_id},           {"tenant", check_tenant},
-    {"user", check_user},       {"command", check_command},
-    {"stdin", check_stdin},     {"env", check_env},
-    {"files", check_files},     {"outputs", check_outputs},
-    {"secrets", check_secrets}, {"limits", check_limits},
-    {"labels", check_labels},   {"key", check_key},
-    {"pool", check_pool},       {"image", check_image},
-    {"routes", check_routes},   {"hosts", check_hosts},
-    {"run_at", check_run_at},   {"retry", check_retry},
-    {"after", check_after},     {"concurrency", check_concurrency},
-    {"webhook", check_webhook}, {"custom_id", check_custom_id},
+    {"id", check_id},
+    {"tenant", check_tenant},
+    {"user", check_user},
+    {"command", check_command},
+    {"stdin", check_stdin},
+    {"env", check_env},
+    {"files", check_files},
+    {"outputs", check_outputs},
+    {"secrets", check_secrets},
+    {"limits", check_limits},
+    {"labels", check_labels},
+    {"key", check_key},
+    {"pool", check_pool},
+    {"image", check_image},
+    {"routes", check_routes},
+    {"hosts", check_hosts},
+    {"run_at", check_run_at},
+    {"retry", check_retry},
+    {"after", check_after},
+    {"concurrency", check_concurrency},
+    {"webhook", check_webhook},
+    {"custom_id", check_custom_id},
+    {"checkpoint", check_checkpoint},
+    {"workspace", check_workspace},
+    {"conversation", check_conversation},
     {"lineage", check_lineage},
 };
 
