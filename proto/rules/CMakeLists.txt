@@ -1,1 +1,1 @@
-paddock_library(proto_rules proto_keys)
+paddock_library(proto_rules proto_keys PkgConfig::pcre)

@@ -10,7 +10,7 @@
 typedef Paddock__DenyPattern__Place Place;
 #define PLACE(name) PADDOCK__DENY_PATTERN__PLACE__##name
 
-/* The most that a scanner holds back. A match, or the start of one, that is longer blocks. */
+/* The most that a scanner holds back. A match, or the start of one, of over 48KiB may block. */
 #define SCANNER_HOLD_BYTES (64 * KIB)
 
 typedef struct Patterns Patterns;
@@ -21,7 +21,7 @@ MUST_CHECK bool patterns_check(Paddock__DenyPattern *const *list, size_t count, 
 
 /*
  * Checks and compiles the list, which it does not keep. With none it yields NULL, which every
- * function here takes for no patterns. Counted, and for one thread.
+ * function here takes for no patterns. Counted, but not atomically.
  */
 MUST_CHECK bool patterns_new(Paddock__DenyPattern *const *list, size_t count,
                              Patterns **ret_patterns, Error *err);

@@ -31,8 +31,9 @@ typedef struct {
     size_t label_count;
 
     const char *route, *method;
-    const char *path;  /* below the route's url, as the gateway will send it, and without the query */
-    bool writes;       /* as CallOpen has it */
+    const char
+        *path;   /* below the route's url, as the gateway will send it, and without the query */
+    bool writes; /* as CallOpen has it */
     const char *model; /* may be NULL for a call too */
     const char *host;  /* of a connection, or of the route's url; without a port */
     const char *tool;

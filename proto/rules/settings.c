@@ -10,10 +10,13 @@
 #include "proto/rules/map.h"
 #include "proto/rules/markup.h"
 #include "proto/rules/names.h"
+#include "proto/rules/patterns.h"
+#include "proto/rules/policy.h"
 #include "proto/rules/prices.h"
 #include "proto/rules/route.h"
 #include "proto/rules/webhook.h"
 
+#define LONGEST_APPROVAL_US (30 * DAY_US)
 #define LONGEST_RETENTION_US (18250 * DAY_US)
 
 enum {
@@ -122,9 +125,19 @@ static bool check_webhooks(const Paddock__Settings *settings, Error *err)
     return check_map("webhooks", settings->webhooks, settings->n_webhooks, TENANT_WEBHOOKS, err);
 }
 
+static bool check_oversight(const Paddock__Settings *settings, Error *err)
+{
+    const Paddock__Duration *timeout = settings->approval_timeout;
+    if (timeout && (timeout->micros < SECOND_US || timeout->micros > LONGEST_APPROVAL_US))
+        return error_set(err, ERROR_INVALID, "approval_timeout must be from 1s to 30d");
+    return policy_check(settings->rules, settings->n_rules, err) &&
+           patterns_check(settings->deny, settings->n_deny, err);
+}
+
 static bool check_settings(const Paddock__Settings *settings, Error *err)
 {
-    if (!check_schedules(settings, err) || !check_webhooks(settings, err))
+    if (!check_schedules(settings, err) || !check_webhooks(settings, err) ||
+        !check_oversight(settings, err))
         return false;
     for (size_t i = 0; i < settings->n_routes; i++)
         if (!check_route(settings->routes[i]->key, settings->routes[i]->value, err))
@@ -232,7 +245,8 @@ static void merge_repeated(Arena *arena, const ProtobufCFieldDescriptor *field, 
         merge_map(arena, field, under, merged);
     } else if (*count == 0) {
         *count = G_STRUCT_MEMBER(size_t, under, field->quantifier_offset);
-        G_STRUCT_MEMBER(void *, merged, field->offset) = G_STRUCT_MEMBER(void *, under, field->offset);
+        G_STRUCT_MEMBER(void *, merged, field->offset) =
+            G_STRUCT_MEMBER(void *, under, field->offset);
     }
 }
 

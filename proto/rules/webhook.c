@@ -9,7 +9,7 @@
 
 #define SECRET_PREFIX "whsec_"
 
-static const char *const event_kinds[] = {"budget", NULL};
+static const char *const event_kinds[] = {"budget", "approval", NULL};
 
 static const int64_t waits_us[] = {
     SECOND_US, 5 * SECOND_US, 30 * SECOND_US, 2 * MINUTE_US, 10 * MINUTE_US, 30 * MINUTE_US,
@@ -29,7 +29,7 @@ bool webhook_check(const Paddock__Webhook *webhook, Error *err)
         if (!g_strv_contains(event_kinds, webhook->events->names[i]))
             return error_set(
                 err, ERROR_INVALID,
-                "events: \"%.40s\" is not budget; a job's end goes to the webhook that "
+                "events: \"%.40s\" is not budget or approval; a job's end goes to the webhook that "
                 "the job names",
                 webhook->events->names[i]);
     return http_url_check(webhook->url, true, err);
