@@ -19,6 +19,7 @@ static void tenant_free(void *pointer)
     Tenant *tenant = pointer;
     g_hash_table_unref(tenant->secrets);
     g_hash_table_unref(tenant->routes);
+    policy_free(tenant->policy);
     arena_free(tenant->arena);
     g_free(tenant->name);
     g_free(tenant);
@@ -87,6 +88,8 @@ static void adopt_settings(Tenant *tenant, const Paddock__Settings *own)
     if (tenant->state >= TENANT(ERASING))
         tenant->settings->n_schedules = tenant->settings->n_webhooks = 0;
     tenant->tidy_at_us = 0;
+    g_clear_pointer(&tenant->policy, policy_free);
+    tenant->policy = policy_new(tenant->settings->rules, tenant->settings->n_rules);
 
     budget_set_limits(&tenant->budget, tenant->settings->budget);
     routes_refresh(tenant);

@@ -6,6 +6,7 @@
 #include "broker/tenant/keyring.h"
 #include "broker/tenant/price_book.h"
 #include "broker/tenant/vault.h"
+#include "proto/rules/policy.h"
 
 typedef struct Directory Directory;
 
@@ -33,6 +34,7 @@ typedef struct {
     Arena *arena;
     Paddock__Settings *own;
     Paddock__Settings *settings; /* its own over its plan's */
+    Policy *policy;              /* of those settings, and replaced with them */
     Budget budget;
     int64_t running;    /* attempts, in all pools */
     int64_t unfinished; /* jobs */
