@@ -113,8 +113,9 @@ static bool reply_with_page(Call *call, Db *db, Error *err)
     for (Row row = statements_rows(&read, QUERY_TRACE_ATTEMPT); row_next(&row);)
         take_attempt(&row, call->arena, &attempt);
     for (Row row = statements_rows(&read, QUERY_TRACE_CALLS); row_next(&row);) {
-        Paddock__TraceEvent__End *end = reply.events[take_int(&row)]->end;
-        take_call(&row, call->arena, end);
+        size_t event = (size_t)take_int(&row);
+        g_assert(event < reply.n_events);
+        take_call(&row, call->arena, reply.events[event]->end);
     }
     return call_reply(call, &reply);
 }
