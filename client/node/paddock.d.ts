@@ -67,6 +67,9 @@ export interface JobSpec {
   concurrency?: { key: string; max?: number };
   custom_id?: string;
   webhook?: string;
+  checkpoint?: { every?: Duration; at_end?: boolean };
+  workspace?: string;
+  conversation?: string;
 }
 
 export type State = "queued" | "running" | "succeeded" | "failed" | "stopped" | "cancelled";
@@ -81,6 +84,24 @@ export interface JobUsage {
   cache_write_tokens: number;
   output_tokens: number;
   calls: number;
+}
+
+/** A job's /workspace as it was at one moment. */
+export interface Checkpoint {
+  job: string;
+  number: number;
+  attempt: number;
+  cause: "asked" | "interval" | "ceiling" | "end";
+  at: Time;
+}
+
+/** Of a job that a ceiling has stopped. */
+export interface Summary {
+  ceiling: string;
+  spent?: { on: string; cost: Money; calls: number; tokens: number }[];
+  last_calls?: string[];
+  last_output?: string;
+  checkpoint?: Checkpoint;
 }
 
 /** Only get, wait and cancel give a job's output. What is not UTF-8 comes as NAME_base64. */
@@ -117,6 +138,11 @@ export interface Job {
   webhook?: string;
   delivery?: "pending" | "delivered" | "abandoned";
   content_removed_at?: string;
+  resume_of?: string;
+  fork_of?: string;
+  replay_of?: string;
+  replay?: { result: "matches" | "differs"; difference?: string; exchange: number };
+  summary?: Summary;
 }
 
 /** A job, or its id. */
@@ -175,6 +201,19 @@ export interface BatchOptions extends Abortable {
   cost?: Money | number;
 }
 
+export interface ResumeOptions extends Abortable {
+  /** Those that change. */
+  limits?: Limits;
+}
+
+/** A command or stdin replaces the old one; env, files and labels lie over the old ones. */
+export interface ForkOptions
+  extends ResumeOptions,
+    Pick<JobSpec, "command" | "stdin" | "env" | "files" | "labels"> {
+  /** Its number. Default: the latest. */
+  checkpoint?: number;
+}
+
 export interface RequestOptions extends Abortable {
   query?: Record<string, string | number | boolean | Date | undefined>;
   body?: unknown;
@@ -215,6 +254,12 @@ export class Client {
   cancel(job: JobName, options?: Abortable): Promise<Job>;
   /** A new job with the spec of one that did not succeed. */
   retry(job: JobName, options?: Abortable): Promise<Job>;
+  /** A new job that goes on from the latest checkpoint. */
+  resume(job: JobName, options?: ResumeOptions): Promise<Job>;
+  /** A variant that starts from a checkpoint. */
+  fork(job: JobName, options?: ForkOptions): Promise<Job>;
+  /** A new job on the recorded replies. Once it has ended, its `replay` is the verdict. */
+  replay(job: JobName, options?: Abortable): Promise<Job>;
   /** The job once it has ended, in any state. */
   wait(job: JobName, options?: Abortable): Promise<Job>;
   /** Each job once it has ended, in the order given. */

@@ -55,6 +55,20 @@ function jobs() {
     assert.equal((await client.retry(job)).retry_of, job.id);
   });
 
+  test("a stopped job is resumed, forked and replayed", async () => {
+    const command = "test -f saved && exec cat saved; echo kept >saved; sleep 60";
+    const stopped = await run({ command, limits: { wall: "1s" } });
+    assert.equal(stopped.summary.checkpoint.cause, "ceiling");
+
+    const resumed = await client.wait(await client.resume(stopped, { limits: { wall: "1m" } }));
+    assert.deepEqual([resumed.resume_of, resumed.stdout], [stopped.id, "kept\n"]);
+    const changes = { command: "cat saved big | wc -c", files: { big: "x".repeat(100_000) } };
+    const fork = await client.wait(await client.fork(stopped.id, { checkpoint: 1, ...changes }));
+    assert.deepEqual([fork.fork_of, fork.stdout], [stopped.id, "100005\n"]);
+    const replay = await client.wait(await client.replay(resumed));
+    assert.deepEqual([replay.replay_of, replay.replay.result], [resumed.id, "matches"]);
+  });
+
   test("a mistake is named", async () => {
     for (const [fields, message] of [
       [{ comand: "x" }, /^comand: unknown field/],

@@ -59,6 +59,20 @@ class Jobs(Case):
         self.assertEqual(self.client.get(job.id), job)
         self.assertEqual(self.client.retry(job).retry_of, job.id)
 
+    def test_a_stopped_job_is_resumed_forked_and_replayed(self):
+        command = "test -f saved && exec cat saved; echo kept >saved; sleep 60"
+        stopped = self.run_job(command=command, limits={"wall": "1s"})
+        self.assertEqual(stopped.summary.checkpoint.cause, "ceiling")
+        self.assertEqual(sum(each.cost for each in stopped.summary.spent), stopped.cost)
+
+        resumed = self.client.wait(self.client.resume(stopped, limits={"wall": "1m"}), 60)
+        self.assertEqual((resumed.resume_of, resumed.stdout), (stopped.id, "kept\n"))
+        changes = {"command": "cat saved big | wc -c", "files": {"big": b"x" * 100_000}}
+        fork = self.client.wait(self.client.fork(stopped.id, checkpoint=1, **changes), 60)
+        self.assertEqual((fork.fork_of, fork.stdout), (stopped.id, "100005\n"))
+        replay = self.client.wait(self.client.replay(resumed), 60)
+        self.assertEqual((replay.replay_of, replay.replay.result), (resumed.id, "matches"))
+
     def test_python_values_and_spellings_make_the_same_job(self):
         spelled = {
             "command": ["true"],
@@ -292,10 +306,12 @@ class Schema(unittest.TestCase):
         def fields(name):
             return {field.name for field in messages[name].field} - {"lineage"}
 
-        for name in ("JobSpec", "Limits", "Retry", "Concurrency", "RouteRequest"):
+        for name in ("JobSpec", "Limits", "Retry", "Concurrency", "RouteRequest", "Checkpointing"):
             self.assertEqual(set(getattr(paddock, name).__annotations__), fields(name))
         for view, name in (("Job", "Job"), ("Usage", "JobUsage"), ("Progress", "Batch")):
             self.assertEqual(fields(name) - set(dir(getattr(paddock, view))), set())
+        for name in ("Summary", "ReplayVerdict"):
+            self.assertEqual(fields(name) - set(dir(getattr(paddock, name))), set())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import { StringDecoder } from "node:string_decoder";
 
 import { Batch, PAGE_JOBS } from "./batch.js";
 import { PaddockError } from "./error.js";
-import { OutputFile } from "./files.js";
+import { OutputFile, Packer } from "./files.js";
 import { bytesOf, encode } from "./json.js";
 import { pipeline } from "./pipeline.js";
 import { newId, submitBatch, submitOne } from "./submit.js";
@@ -75,6 +75,33 @@ export class Client {
   /** @type {Api.Client["retry"]} */
   async retry(job, options) {
     return this.#transport.json({ method: "POST", ...about(job, "/retry", options) });
+  }
+
+  /** @type {Api.Client["resume"]} */
+  async resume(job, { signal, ...fields } = {}) {
+    return this.#rerun(about(job, "/resume", { signal }), fields);
+  }
+
+  /** @type {Api.Client["fork"]} */
+  async fork(job, { signal, checkpoint, limits, ...given } = {}) {
+    // A large file is stored for one tenant, which an admin need not have named.
+    const { tenant } = await this.get(job, { signal });
+    const changes = await new Packer(this.#transport, signal).pack(given, tenant);
+    return this.#rerun(about(job, "/fork", { signal }), { checkpoint, limits, changes });
+  }
+
+  /** @type {Api.Client["replay"]} */
+  async replay(job, options) {
+    return this.#rerun(about(job, "/replay", options), {});
+  }
+
+  /**
+   * @param {import("./transport.js").Call} call
+   * @param {object} fields
+   */
+  #rerun(call, fields) {
+    const body = encode({ ...fields, new_id: newId() });
+    return this.#transport.json({ method: "POST", ...call, body });
   }
 
   /** @type {Api.Client["wait"]} */

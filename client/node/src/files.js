@@ -70,17 +70,21 @@ export class Packer {
    * @param {Api.JobSpec} spec
    */
   async encode(spec) {
-    this.#tenant = spec.tenant || undefined;
+    return encode(await this.pack(spec, spec.tenant));
+  }
+
+  /**
+   * @param {Api.JobSpec} spec
+   * @param {string | undefined} tenant
+   */
+  async pack(spec, tenant) {
+    this.#tenant = tenant || undefined;
     this.#room = INLINE_JOB_BYTES;
     const files = [];
     for (const [path, content] of Object.entries(spec.files ?? {})) {
       files.push([path, await this.#pack(content)]);
     }
-    return encode({
-      ...spec,
-      files: Object.fromEntries(files),
-      stdin: await this.#pack(spec.stdin),
-    });
+    return { ...spec, files: Object.fromEntries(files), stdin: await this.#pack(spec.stdin) };
   }
 
   /** @param {unknown} content */

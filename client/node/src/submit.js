@@ -54,7 +54,7 @@ async function* parts(specs, packer) {
     }
     part.jobs.push(job);
     part.size += job.length;
-    part.hasParents ||= Boolean(spec?.after?.length);
+    part.hasParents ||= Boolean(spec?.after?.length || spec?.workspace);
   }
   if (part.size > 0) yield part;
 }

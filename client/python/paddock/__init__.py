@@ -14,12 +14,26 @@ from ._errors import (
     UnavailableError,
 )
 from ._files import OutputFile
-from ._spec import Concurrency, JobSpec, Limits, Retry, RouteRequest, new_id
-from ._views import Job, LogPiece, Progress, RouteResponse, State, Usage
+from ._spec import Changes, Checkpointing, Concurrency, JobSpec, Limits, Retry, RouteRequest, new_id
+from ._views import (
+    Checkpoint,
+    Job,
+    LogPiece,
+    Progress,
+    ReplayVerdict,
+    RouteResponse,
+    Spending,
+    State,
+    Summary,
+    Usage,
+)
 
 __all__ = [
     "Batch",
     "BudgetError",
+    "Changes",
+    "Checkpoint",
+    "Checkpointing",
     "Client",
     "Concurrency",
     "ConflictError",
@@ -35,10 +49,13 @@ __all__ = [
     "OutputFile",
     "PaddockError",
     "Progress",
+    "ReplayVerdict",
     "Retry",
     "RouteRequest",
     "RouteResponse",
+    "Spending",
     "State",
+    "Summary",
     "UnauthenticatedError",
     "UnavailableError",
     "Usage",

@@ -11,10 +11,10 @@ from typing import Any, Self, Unpack
 from ._channel import SHORTEST_PATIENCE, Brokers, Call
 from ._dealer import bad_address, read_token
 from ._errors import InvalidError, UnauthenticatedError
-from ._files import OutputFile
+from ._files import OutputFile, Packer
 from ._messages import MESSAGES, unpack
 from ._pool import Pool
-from ._spec import JobSpec, Money, Time, encode, new_id
+from ._spec import Changes, JobSpec, Limits, Money, Time, encode, new_id
 from ._submit import Upload, submit_one
 from ._views import Job, LogPiece, Progress, State, enum_name
 
@@ -108,6 +108,28 @@ class Client:
         """A new job with the spec of one that did not succeed."""
         return Job(self._ask("Job", self._about("retry", job)))
 
+    def resume(self, job: Job | str, *, limits: Limits | None = None) -> Job:
+        """A new job that goes on from the latest checkpoint, with the limits that change."""
+        return self._rerun("resume", job, limits=limits)
+
+    def fork(
+        self,
+        job: Job | str,
+        *,
+        checkpoint: int | None = None,
+        limits: Limits | None = None,
+        **changes: Unpack[Changes],
+    ) -> Job:
+        """A variant that starts from a checkpoint, by default the latest."""
+        # A large file is stored for one tenant, which an admin need not have named.
+        job = job if isinstance(job, Job) else self.get(job)
+        packed = Packer(self._pool, job.tenant).pack(changes)
+        return self._rerun("fork", job, checkpoint=checkpoint, limits=limits, changes=packed)
+
+    def replay(self, job: Job | str) -> Job:
+        """A new job on the recorded replies. Once it has ended, its `replay` is the verdict."""
+        return self._rerun("replay", job)
+
     def wait(self, job: Job | str, timeout: Timeout = None) -> Job:
         """The job once it has ended, in any state. After TimeoutError it goes on."""
         return self._wait(job, _deadline(timeout))
@@ -178,6 +200,9 @@ class Client:
 
     def _ask(self, kind: str, call: Call, deadline: float = math.inf) -> Any:
         return unpack(kind, self._pool.call(call, deadline))
+
+    def _rerun(self, operation: str, job: Job | str, **fields: Any) -> Job:
+        return Job(self._ask("Job", self._about(operation, job, new_id=new_id(), **fields)))
 
     def _poll(self, job: Job | str, deadline: float) -> Call:
         seconds = min(max(deadline - time.monotonic(), 0), LONGEST_POLL)

@@ -35,6 +35,9 @@ class Packer:
 
     def encode(self, spec: Mapping[str, Any]) -> bytes:
         """The job as JSON, once its large files are stored."""
+        return encode(self.pack(spec))
+
+    def pack(self, spec: Mapping[str, Any]) -> Mapping[str, Any]:
         if isinstance(spec, Mapping) and ("files" in spec or "stdin" in spec):
             self._tenant = spec.get("tenant") or self._default_tenant
             self._room = INLINE_JOB_BYTES
@@ -42,7 +45,7 @@ class Packer:
             if isinstance(files, Mapping):
                 files = {path: self._pack(content) for path, content in files.items()}
             spec = {**spec, "files": files, "stdin": self._pack(spec.get("stdin"))}
-        return encode(spec)
+        return spec
 
     def _pack(self, content: object) -> object:
         if isinstance(content, os.PathLike):

@@ -40,6 +40,11 @@ class Concurrency(TypedDict, total=False):
     max: int
 
 
+class Checkpointing(TypedDict, total=False):
+    every: Duration
+    at_end: bool
+
+
 class RouteRequest(TypedDict, total=False):
     route: str
     method: str
@@ -77,6 +82,19 @@ class JobSpec(TypedDict, total=False):
     concurrency: Concurrency
     custom_id: str
     webhook: str
+    checkpoint: Checkpointing
+    workspace: str
+    conversation: str
+
+
+class Changes(TypedDict, total=False):
+    """What a fork may change. A command or stdin replaces the old one; the rest lie over it."""
+
+    command: str | Sequence[str]
+    stdin: Content
+    env: Mapping[str, str]
+    files: Mapping[str, Content]
+    labels: Mapping[str, str]
 
 
 def new_id() -> str:

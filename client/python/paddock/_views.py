@@ -100,6 +100,45 @@ class RouteResponse(View):
     request_id = plain(_text)
 
 
+class Checkpoint(View):
+    """A job's /workspace as it was at one moment."""
+
+    __slots__ = ()
+    job = plain(str)
+    number = plain(int)
+    attempt = plain(int)
+    cause: Field[str] = Field(enum_name)
+    at = plain(_time)
+
+
+class Spending(View):
+    """On one model, on one route, or on compute."""
+
+    __slots__ = ()
+    on = plain(str)
+    cost = plain(_money)
+    calls = plain(int)
+    tokens = plain(int)
+
+
+class Summary(View):
+    """Of a job that a ceiling has stopped."""
+
+    __slots__ = ()
+    ceiling = plain(str)
+    spent = plain(lambda items: [Spending(item) for item in items])
+    last_calls: Field[list[str]] = plain(list)
+    last_output = plain(str)
+    checkpoint = optional(Checkpoint)
+
+
+class ReplayVerdict(View):
+    __slots__ = ()
+    result: Field[Literal["matches", "differs"]] = Field(enum_name)
+    difference = plain(_text)
+    exchange = plain(int)
+
+
 class Job(View):
     """A job as it was when the broker replied. Only get, wait and cancel give its output."""
 
@@ -134,6 +173,11 @@ class Job(View):
     webhook = plain(_text)
     delivery: Field[str | None] = Field(enum_name)
     content_removed_at = optional(_time)
+    resume_of = plain(_text)
+    fork_of = plain(_text)
+    replay_of = plain(_text)
+    replay = optional(ReplayVerdict)
+    summary = optional(Summary)
 
     @property
     def done(self) -> bool:
