@@ -1,9 +1,8 @@
 /* paddock apply: a configuration file, and what it changes. */
 #include "client/cli/changes.h"
 #include "client/cli/command.h"
-#include "client/cli/message_file.h"
+#include "client/cli/config_file.h"
 #include "client/cli/print.h"
-#include "proto/rules/settings.h"
 
 #define NOTHING_APPLIED "nothing was applied"
 
@@ -16,23 +15,10 @@ static void print_changes(const Paddock__ApplyReply *reply, bool dry_run)
     changes_print_outcome(reply, dry_run);
 }
 
-static bool check_file(Arena *arena, MessageFile *file, Error *err)
-{
-    if (file->messages->len > 1)
-        message_file_fault(file, 1, "a second document starts here; a configuration is just one");
-    else if (file->messages->len == 1 && !config_check(arena, file->messages->pdata[0], err))
-        message_file_fault(file, 0, err->message);
-    return message_file_report(file, NOTHING_APPLIED, err) &&
-           (file->messages->len == 1 ||
-            error_set(err, ERROR_INVALID, "%s holds no configuration", file->name));
-}
-
 static bool run_apply(Invocation *invocation, Error *err)
 {
     g_auto(MessageFile) file = {0};
-    if (!message_file_read(&file, invocation->arena, invocation->words[0],
-                           &paddock__config__descriptor, err) ||
-        !check_file(invocation->arena, &file, err))
+    if (!config_file_read(&file, invocation->arena, invocation->words[0], NOTHING_APPLIED, err))
         return false;
 
     Paddock__ApplyRequest request = PADDOCK__APPLY_REQUEST__INIT;
