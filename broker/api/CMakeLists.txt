@@ -1,1 +1,1 @@
-paddock_library(broker_api broker_engine broker_report)
+paddock_library(broker_api broker_engine broker_report proto_mapping)

@@ -2,6 +2,7 @@
 #include "broker/api/api.h"
 #include "broker/api/intake.h"
 #include "broker/api/listing.h"
+#include "broker/api/rerun.h"
 #include "broker/api/view.h"
 #include "broker/queue/attempt.h"
 #include "broker/queue/cache.h"
@@ -58,17 +59,12 @@ static void use_retried_parents(Work *work, const Target *target)
 static void prepare_retry(Work *work, const Call *call, Target *target, const Job *old)
 {
     Error ignored;
-    Arena *arena = work->commit->arena;
-    Paddock__JobSpec *spec = NULL;
-    if (!job_spec(old, arena, &spec, &ignored) || (spec->command && spec->command->n_argv == 0))
-        return;
     Uuid id = retry_id(&old->id);
-    Intake *intake = target->retry = intake_new(work, call->holder, old->tenant, 1);
-    intake->items->spec = spec;
-    intake->items->parents = spec->lineage ? spec->lineage->parents : NULL;
-    spec->id = arena_strdup(arena, uuid_format(&id).text);
-    spec->key = "";
-    spec->lineage = NULL;
+    Paddock__Lineage *lineage = NULL;
+    if (!rerun_prepare(work, call, old, &id, &target->retry, &lineage, &ignored))
+        return;
+    Intake *intake = target->retry;
+    lineage->retry_of = arena_strdup(work->commit->arena, uuid_format(&old->id).text);
     intake->retry_of = &target->id;
     intake->has_batch = old->has_batch;
     intake->batch = old->batch_id;

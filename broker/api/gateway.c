@@ -4,6 +4,7 @@
 #include "broker/api/api.h"
 #include "broker/api/work.h"
 #include "broker/queue/admission.h"
+#include "broker/queue/approval.h"
 #include "broker/queue/attempt.h"
 #include "broker/queue/terms.h"
 #include "proto/rules/hosts.h"
@@ -13,6 +14,11 @@ static RouteCall *start_call(Work *work, Attempt *attempt, const Paddock__CallOp
 {
     Error denial;
     RouteCall *asked = route_call_new(attempt, request->call);
+    Paddock__Decision use = PADDOCK__DECISION__INIT;
+    approval_use(work->queue, work->fetch, work->commit, attempt, KIND_OF(CALL), request->call,
+                 request->approval, asked->arena, &use);
+    asked->terms->approval = use.approval;
+    asked->approver = use.approver;
     if (terms_set(asked, request, work->commit->today, &denial))
         admission_add(work->queue, asked);
     else
@@ -22,6 +28,14 @@ static RouteCall *start_call(Work *work, Attempt *attempt, const Paddock__CallOp
                              : "denied",
                          denial.message);
     return asked;
+}
+
+/* For the requests that may name an approval. */
+static void want_approval(Work *work, Call *call)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(call->operation->request, "approval");
+    approval_want(work->fetch, NULL, G_STRUCT_MEMBER(char *, call->request, field->offset));
 }
 
 /* It parks until admission has decided, which is usually in the same commit. */
@@ -93,6 +107,23 @@ static HostAccess decide_host(Attempt *attempt, const Paddock__HostOpen *request
     return MIN(by_job, by_tenant);
 }
 
+/* Of a connection or a tool. */
+static Paddock__Decision *decide(Work *work, Call *call, Attempt *attempt, Deed deed,
+                                 uint32_t number, const char *approval)
+{
+    Paddock__Decision *decision =
+        oversight_decide(attempt->job->tenant, terms_access(attempt), deed, call->arena);
+    if (decision->effect == EFFECT(APPROVE))
+        approval_use(work->queue, work->fetch, work->commit, attempt, deed.kind, number, approval,
+                     call->arena, decision);
+    return decision;
+}
+
+static bool awaits_approval(const Paddock__Decision *decision)
+{
+    return decision->effect == EFFECT(APPROVE) && !*decision->approval;
+}
+
 /* A refusal leaves its audit row, though the call fails. */
 static bool open_host(Work *work, Call *call, Error *err)
 {
@@ -102,24 +133,65 @@ static bool open_host(Work *work, Call *call, Error *err)
         !host_name_check(request->host, err))
         return false;
 
+    const Tenant *tenant = attempt->job->tenant;
     HostAccess access = HOST_DENIED;
     if (*request->refusal)
         error_write(err, ERROR_FORBIDDEN, "%s", request->refusal);
-    else if (attempt->job->tenant->state >= TENANT(HALTED))
+    else if (tenant->state >= TENANT(HALTED))
         error_write(err, ERROR_FORBIDDEN, "the tenant has been halted");
     else
         access = decide_host(attempt, request, err);
-    bool denied = access == HOST_DENIED;
-    attempt_audit(attempt->job, work->commit,
-                  (AuditEntry){.action = denied ? "host.refuse" : "host.open"},
-                  "host=%s port=%u%s%s", request->host, request->port, denied ? " reason=" : "",
-                  denied ? err->message : "");
 
     Paddock__HostGrant grant = PADDOCK__HOST_GRANT__INIT;
     grant.may_be_private = access == HOST_LISTED_ADDRESS;
+    if (access != HOST_DENIED)
+        grant.decision = decide(work, call, attempt, (Deed){KIND_OF(HOST), .host = request->host},
+                                0, request->approval);
+    if (grant.decision && awaits_approval(grant.decision))
+        return call_reply(call, &grant);
+    bool denied = !grant.decision || grant.decision->effect == EFFECT(FORBID);
+    if (denied && grant.decision)
+        error_write(err, ERROR_FORBIDDEN, "%s",
+                    oversight_refusal(tenant, grant.decision, request->host, call->arena));
+    attempt_audit(
+        attempt->job, work->commit, (AuditEntry){.action = denied ? "host.refuse" : "host.open"},
+        "host=%s port=%u%s%s%s%s", request->host, request->port, grant.decision ? " " : "",
+        grant.decision ? oversight_cite(grant.decision, call->arena) : "", denied ? " reason=" : "",
+        denied ? err->message : "");
+    if (!denied)
+        oversight_note_deed(work->queue, attempt, grant.decision);
     return !denied && call_reply(call, &grant);
 }
 
-const Handler api_call_open = {.run = open_call};
+static bool check_tool(Work *work, Call *call, Error *err)
+{
+    const Paddock__ToolCheck *request = call->request;
+    Attempt *attempt = NULL;
+    if (!work_attempt(work, request->worker, request->lease, &attempt, err))
+        return false;
+    if (!*request->tool || !tag_check(request->tool, err))
+        return error_set(err, ERROR_INVALID, "a tool's name has from 1 to %d bytes", TAG_BYTES);
+    if (attempt->job->tenant->state >= TENANT(HALTED))
+        return error_set(err, ERROR_FORBIDDEN, "the tenant has been halted");
+
+    Paddock__Decision *decision =
+        decide(work, call, attempt, (Deed){KIND_OF(TOOL), .tool = request->tool}, request->call,
+               request->approval);
+    if (awaits_approval(decision))
+        return call_reply(call, decision);
+    bool denied = decision->effect == EFFECT(FORBID);
+    g_autofree char *tool = g_uri_escape_string(request->tool, "/:@+,", true);
+    attempt_audit(attempt->job, work->commit,
+                  (AuditEntry){.action = denied ? "tool.refuse" : "tool.permit"},
+                  "call=%u tool=%s %s", request->call, tool, oversight_cite(decision, call->arena));
+    if (!denied) {
+        oversight_note_deed(work->queue, attempt, decision);
+        decision->effect = EFFECT(PERMIT);
+    }
+    return call_reply(call, decision);
+}
+
+const Handler api_call_open = {want_approval, open_call};
 const Handler api_call_close = {.run = close_call};
-const Handler api_host_open = {.run = open_host};
+const Handler api_host_open = {want_approval, open_host};
+const Handler api_tool_check = {want_approval, check_tool};

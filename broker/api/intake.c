@@ -119,8 +119,10 @@ void intake_want(Work *work, Intake *intake)
             continue;
         cache_want_job(work->queue, work->fetch, tenant, &item->name.id);
         want_name(work, tenant, item->spec->key, "");
+        if (!intake->lineage)
+            want_name(work, tenant, item->spec->workspace, item->spec->workspace);
         for (size_t p = 0; p < item->spec->n_after; p++)
-            want_name(work, tenant, intake->retry_of ? "" : parent_name(item, p),
+            want_name(work, tenant, intake->lineage ? "" : parent_name(item, p),
                       parent_name(item, p));
         if (intake->has_batch && (i == 0 || *item->spec->tenant || *item[-1].spec->tenant))
             cache_want_batch(work->queue, work->fetch, tenant, &intake->batch);
@@ -158,6 +160,21 @@ static bool find_same(const Work *work, const Tenant *tenant, Seen *seen, Intake
                      field, value, uuid_format(&item->job->id).text);
 }
 
+/* Whoever submitted a job that this one repeats cannot approve for this one either. */
+static Paddock__Lineage *start_lineage(Arena *arena, const Intake *intake)
+{
+    Paddock__Lineage *lineage = message_new(arena, lineage);
+    const Paddock__Lineage *old = intake->lineage;
+    if (old)
+        *lineage = *old;
+    lineage->n_parents = lineage->n_submitters = 0;
+    for (size_t i = 0; old && i < old->n_submitters; i++)
+        if (!g_str_equal(old->submitters[i], intake->holder->actor))
+            message_append(arena, lineage, submitters, old->submitters[i]);
+    message_append(arena, lineage, submitters, (char *)intake->holder->actor);
+    return lineage;
+}
+
 static bool check_item(Work *work, const Intake *intake, Seen *seen, IntakeItem *item, Error *err)
 {
     if (!handler_find_tenant(work->directory, intake->holder, tenant_name(intake, item),
@@ -191,55 +208,104 @@ static bool check_item(Work *work, const Intake *intake, Seen *seen, IntakeItem 
     g_hash_table_insert(seen->ids, &item->name, item);
     if (*item->spec->key)
         g_hash_table_insert(seen->keys, &item->key_hash, item);
-    return vetting_check_spec(work, item, err);
+    return vetting_check_spec(work, item, start_lineage(work->commit->arena, intake), err);
 }
 
+/* A job that a spec names: an older one, or a new one of this intake. */
+typedef struct {
+    const Job *job;
+    IntakeItem *sibling;
+    Uuid id;
+} Relative;
+
 /* A name is an id before it is a key, or a job's key could pose as another's id. */
-static bool find_parent(const Work *work, const Intake *intake, const Seen *seen, IntakeItem *item,
-                        size_t index, Uuid *ret_id, Error *err)
+static bool find_relative(const Work *work, const Intake *intake, const Seen *seen,
+                          const IntakeItem *item, const char *name, Relative *ret_found, Error *err)
 {
-    const char *name = parent_name(item, index);
-    IntakeItem *sibling = NULL;
-    const Job *job = NULL;
-    if (uuid_from_text(name, ret_id, err)) {
-        sibling = g_hash_table_lookup(seen->ids, &(JobName){*ret_id, item->tenant->id});
-        job = queue_find(work->queue, item->tenant, ret_id);
+    Relative found = {0};
+    if (uuid_from_text(name, &found.id, err)) {
+        found.sibling = g_hash_table_lookup(seen->ids, &(JobName){found.id, item->tenant->id});
+        found.job = queue_find(work->queue, item->tenant, &found.id);
     }
-    if (!sibling && !job && !intake->retry_of) {
+    if (!found.sibling && !found.job && !intake->lineage) {
         Uuid key_hash = vault_hash(&item->tenant->vault, name);
-        sibling = g_hash_table_lookup(seen->keys, &key_hash);
-        job = queue_find_key(work->queue, &key_hash);
+        found.sibling = g_hash_table_lookup(seen->keys, &key_hash);
+        found.job = queue_find_key(work->queue, &key_hash);
     }
-    if (!sibling && !(job && handler_claims_cover(intake->claims, job)))
-        return error_set(err, ERROR_NOT_FOUND,
-                         "after: tenant %s has no job with the key or id \"%s\"",
+    if (!found.sibling && !(found.job && handler_claims_cover(intake->claims, found.job)))
+        return error_set(err, ERROR_NOT_FOUND, "tenant %s has no job with the key or id \"%s\"",
                          item->tenant->name, name);
+    found.id = found.sibling ? found.sibling->name.id : found.job->id;
+    *ret_found = found;
+    return true;
+}
+
+static bool check_files_kept(const Relative *parent, Error *err)
+{
     Paddock__Result *result = NULL;
     g_autoptr(Arena) arena = arena_new();
-    if (!sibling && job->state == STATE(SUCCEEDED) && !job_content(job, arena, &result, err) &&
-        result && result->had_files)
-        return error_prefix(err, "after: its files would be missing");
-    item->parent_items[index] = sibling;
-    *ret_id = sibling ? sibling->name.id : job->id;
+    return parent->sibling || parent->job->state != STATE(SUCCEEDED) ||
+           job_content(parent->job, arena, &result, err) || !result || !result->had_files ||
+           error_prefix(err, "its files would be missing");
+}
+
+static void add_parent(Arena *arena, IntakeItem *item, const Relative *parent)
+{
+    item->parent_items[item->stored.lineage->n_parents] = parent->sibling;
+    message_append(arena, item->stored.lineage, parents,
+                   arena_strdup(arena, uuid_format(&parent->id).text));
+}
+
+/* A job that has not ended is waited for, as if it were in `after`. */
+static bool add_workspace(Work *work, const Intake *intake, const Seen *seen, IntakeItem *item,
+                          Error *err)
+{
+    Arena *arena = work->commit->arena;
+    Relative source = {0};
+    Paddock__JobSpec *its = NULL;
+    if (!find_relative(work, intake, seen, item, item->spec->workspace, &source, err))
+        return intake->parents_unsent;
+    if (source.sibling)
+        its = source.sibling->spec;
+    else if (!job_brief(source.job, arena, &its, err))
+        return false;
+    if (*its->user && !g_str_equal(its->user, item->spec->user))
+        return error_set(err, ERROR_FORBIDDEN,
+                         "\"%s\" is another user's job; only one with no user is for all",
+                         item->spec->workspace);
+    item->stored.lineage->workspace = arena_strdup(arena, uuid_format(&source.id).text);
+    if (source.sibling || !state_is_final(source.job->state)) {
+        add_parent(arena, item, &source);
+        item->stored.after = arena_array(arena, char *, ++item->stored.n_after);
+        for (size_t i = 0; i < item->stored.n_after; i++)
+            item->stored.after[i] =
+                i < item->spec->n_after ? item->spec->after[i] : item->spec->workspace;
+    }
     return true;
+}
+
+static bool trace_lineage(Work *work, const Intake *intake, const Seen *seen, IntakeItem *item,
+                          Error *err)
+{
+    Arena *arena = work->commit->arena;
+    Paddock__Lineage *lineage = item->stored.lineage;
+    item->parent_items = arena_array(arena, IntakeItem *, item->spec->n_after + 1);
+    for (size_t i = 0; i < item->spec->n_after; i++) {
+        Relative parent = {0};
+        if (!(find_relative(work, intake, seen, item, parent_name(item, i), &parent, err) &&
+              check_files_kept(&parent, err)) &&
+            !intake->parents_unsent)
+            return error_prefix(err, "after");
+        add_parent(arena, item, &parent);
+    }
+    return !*item->spec->workspace || *lineage->workspace ||
+           add_workspace(work, intake, seen, item, err) || error_prefix(err, "workspace");
 }
 
 static bool make_job(Work *work, const Intake *intake, Seen *seen, IntakeItem *item, Error *err)
 {
-    Arena *arena = work->commit->arena;
-    item->parent_items = arena_array(arena, IntakeItem *, item->spec->n_after);
-    if (item->spec->n_after > 0 || intake->retry_of)
-        item->stored.lineage = message_new(arena, lineage);
-    if (intake->retry_of)
-        item->stored.lineage->retry_of = arena_strdup(arena, uuid_format(intake->retry_of).text);
-    for (size_t i = 0; i < item->spec->n_after; i++) {
-        Uuid id = {0};
-        if (!find_parent(work, intake, seen, item, i, &id, err) && !intake->parents_unsent)
-            return false;
-        message_append(arena, item->stored.lineage, parents,
-                       arena_strdup(arena, uuid_format(&id).text));
-    }
-
+    if (!trace_lineage(work, intake, seen, item, err))
+        return false;
     Job *job = item->job = job_new(item->tenant, &item->name.id, &item->stored);
     job->digest = item->digest;
     job->key_hash = item->key_hash;
@@ -260,12 +326,12 @@ static bool check_cycles(IntakeItem *item, Error *err)
 {
     bool acyclic = true;
     item->visit = VISITING;
-    for (size_t i = 0; acyclic && item->parent_items && i < item->spec->n_after; i++) {
+    for (size_t i = 0; acyclic && item->parent_items && i < item->stored.n_after; i++) {
         IntakeItem *parent = item->parent_items[i];
         if (parent && parent->visit == VISITING)
             acyclic = error_set(err, ERROR_INVALID,
                                 "after: \"%s\" closes a cycle, so none of its jobs could ever run",
-                                parent_name(item, i));
+                                item->stored.after[i]);
         else if (parent && parent->visit == UNSEEN)
             acyclic = check_cycles(parent, err);
     }
@@ -330,11 +396,12 @@ static void accept_item(Work *work, const Intake *intake, IntakeItem *item)
     if (!item->is_new || item->visit == ACCEPTED)
         return;
     item->visit = ACCEPTED;
-    for (size_t i = 0; i < item->spec->n_after; i++)
+    for (size_t i = 0; i < item->stored.n_after; i++)
         if (item->parent_items[i])
             accept_item(work, intake, item->parent_items[i]);
 
-    const Job *failed = item->spec->n_after > 0 ? join_parents(work, item) : NULL;
+    const Job *failed = item->stored.n_after > 0 ? join_parents(work, item) : NULL;
+    item->job->approved = failed; /* so that nobody is asked in vain */
     queue_accept(work->queue, work->commit, item->job, &item->stored, intake->holder->actor);
     if (failed)
         release_fail_child(work->queue, work->commit, item->job, &failed->id);
@@ -384,6 +451,7 @@ Job *intake_record_refusal(Work *work, Tenant *tenant, const Uuid *id,
     if (asked && access_find_webhook(tenant, asked->webhook, &webhook, &(Error){0}))
         spec.webhook = asked->webhook;
     Job *job = job_new(tenant, id, &spec);
+    job->approved = true; /* so that nobody is asked in vain */
     queue_accept(work->queue, work->commit, job, &spec, actor);
     queue_finish_for(work->queue, work->commit, job, REASON(DENIED), message, BROKER_ACTOR);
     return job;

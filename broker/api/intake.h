@@ -41,6 +41,9 @@ typedef struct {
     const uint32_t *places; /* if set, one for each item */
     bool parents_unsent;    /* an unknown parent is no fault; such an intake must be discarded */
     const Uuid *retry_of;   /* whose place in the batch the one job takes */
+    /* Of a job that repeats another: all of its lineage but the parents, which are then named by
+     * id. */
+    const Paddock__Lineage *lineage;
 } Intake;
 
 /* Then set each item's spec, and any of the other fields. */

@@ -2,6 +2,7 @@
 #include "broker/api/api.h"
 #include "broker/api/blobs.h"
 #include "broker/api/enqueued.h"
+#include "broker/api/summary.h"
 #include "broker/api/view.h"
 #include "broker/queue/attempt.h"
 
@@ -11,6 +12,7 @@
 
 /* A read of one attempt's log. */
 typedef struct {
+    JobName job;
     Blob blob;
     Paddock__LogsReply *reply;
     Paddock__Job *view;         /* of a final job */
@@ -23,13 +25,16 @@ static LogRead *log_read_new(Work *work, Call *call, Job *job, bool *ret_has_blo
     LogRead *log = call->data = arena_array(call->arena, LogRead, 1);
     Paddock__Result *result = NULL;
     log->blob = (Blob){job->tenant->vault, job_blob(job, job->attempts, 0)};
+    log->job = job_name(job);
     log->reply = message_new(call->arena, logs_reply);
     log->reply->attempt = job->attempts;
     Paddock__Job *view = view_job(work, call->arena, job, NULL, &result);
     log->view = state_is_final(job->state) ? view : NULL;
     if (result)
         log->log_end = result->log_end ? result->log_end : message_new(call->arena, log_chunk);
-    *ret_has_blob = result ? result->has_log_blob : job->attempts > 0;
+    if (job->state == STATE(STOPPED))
+        view->summary = summary_start(job, result, call->arena);
+    *ret_has_blob = view->summary || (result ? result->has_log_blob : job->attempts > 0);
     return log;
 }
 
@@ -69,7 +74,8 @@ static bool read_log(Call *call, Db *db, int64_t most_bytes, Error *err)
         }
         reply->job = log->view;
     }
-    return true;
+    return !log->view || !log->view->summary ||
+           summary_read(db, log->job, call->arena, log->view->summary, err);
 }
 
 static Paddock__Text *join_stream(Arena *arena, const Paddock__LogsReply *log,

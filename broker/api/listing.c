@@ -107,7 +107,7 @@ Job *listing_latest(const Work *work, Job *listed)
     return known ? known : listed;
 }
 
-static int64_t page_size(uint32_t limit)
+int64_t listing_page_size(uint32_t limit)
 {
     return limit == 0 ? USUAL_PAGE : MIN(limit, LARGEST_PAGE);
 }
@@ -115,7 +115,8 @@ static int64_t page_size(uint32_t limit)
 static bool list(Work *work, Call *call, Error *err)
 {
     Paddock__ListRequest *request = call->request;
-    Listing listing = {request, "", .before_us = FAR_FUTURE_US, .most = page_size(request->limit)};
+    Listing listing = {request, "", .before_us = FAR_FUTURE_US,
+                       .most = listing_page_size(request->limit)};
     if (!*request->user && call->claims)
         request->user = call->claims->scope->user;
     if (call->claims && !g_str_equal(request->user, call->claims->scope->user))
@@ -184,14 +185,14 @@ static bool batch_jobs(Work *work, Call *call, Error *err)
     if (!call->rows) {
         Parameters *parameters = ask_about_batch(work, call, QUERY_BATCH_PAGE);
         put_int(parameters, request->first_index);
-        put_int(parameters, page_size(request->limit) + 1);
+        put_int(parameters, listing_page_size(request->limit) + 1);
         return true;
     }
 
     Paddock__BatchJobsReply reply = PADDOCK__BATCH_JOBS_REPLY__INIT;
     for (Row row = statements_rows(call->rows, QUERY_BATCH_PAGE); row_next(&row);) {
         g_autoptr(Job) listed = job_from_row(work->directory, &row);
-        if (listed && row.index == page_size(request->limit))
+        if (listed && row.index == listing_page_size(request->limit))
             reply.next_index = (uint32_t)take_int(&row);
         else if (listed)
             message_append(call->arena, &reply, jobs,

@@ -14,6 +14,9 @@ typedef struct {
     bool with_specs;
 } Listing;
 
+/* For a request's `limit`. */
+int64_t listing_page_size(uint32_t limit);
+
 /* The tenants that the call reaches. */
 Scope listing_scope(Call *call);
 

@@ -1,6 +1,7 @@
 #include "broker/api/vetting.h"
 
 #include "broker/queue/dispatch.h"
+#include "broker/queue/oversight.h"
 #include "broker/tenant/access.h"
 #include "proto/rules/job_spec.h"
 #include "proto/rules/limits.h"
@@ -63,12 +64,26 @@ static bool check_webhook(const Tenant *tenant, const char *name, Error *err)
            error_prefix(err, "webhook");
 }
 
-bool vetting_check_spec(Work *work, IntakeItem *item, Error *err)
+static bool check_policy(const Tenant *tenant, const Paddock__JobSpec *spec, Arena *arena,
+                         Error *err)
+{
+    const Paddock__Decision *decision =
+        policy_covers_jobs(tenant->policy)
+            ? oversight_decide(tenant, spec, (Deed){KIND_OF(JOB)}, arena)
+            : NULL;
+    return !decision || decision->effect != EFFECT(FORBID) ||
+           error_set(err, ERROR_FORBIDDEN, "%s",
+                     oversight_refusal(tenant, decision, "this job", arena));
+}
+
+bool vetting_check_spec(Work *work, IntakeItem *item, Paddock__Lineage *lineage, Error *err)
 {
     const Tenant *tenant = item->tenant;
     item->stored = *item->spec;
     item->stored.id = item->stored.tenant = "";
+    item->stored.lineage = lineage;
     return directory_check_alive(tenant, err) &&
+           check_policy(tenant, item->spec, work->commit->arena, err) &&
            limits_resolve(work->commit->arena, item->spec->limits, tenant->settings->max_limits,
                           &item->stored.limits, err) &&
            choose_route(work, tenant, &item->stored, err) &&

@@ -7,7 +7,8 @@
 void vetting_want_blobs(Work *work, const Tenant *tenant, IntakeItem *item);
 
 /* Fills item->stored. */
-MUST_CHECK bool vetting_check_spec(Work *work, IntakeItem *item, Error *err);
+MUST_CHECK bool vetting_check_spec(Work *work, IntakeItem *item, Paddock__Lineage *lineage,
+                                   Error *err);
 
 /* Whether the tenant has room and money for the job, with `others` more coming in before it. */
 MUST_CHECK bool vetting_check_room(const Work *work, Job *job, int64_t others, Error *err);

@@ -10,8 +10,12 @@ static void show_spec(Arena *arena, Paddock__Job *view, const Paddock__JobSpec *
     view->user = spec->user;
     view->webhook = spec->webhook;
     view->custom_id = spec->custom_id;
-    if (spec->lineage)
+    if (spec->lineage) {
         view->retry_of = spec->lineage->retry_of;
+        view->resume_of = spec->lineage->resume_of;
+        view->fork_of = spec->lineage->fork_of;
+        view->replay_of = spec->lineage->replay ? spec->lineage->replay->job : "";
+    }
     for (size_t i = 0; i < spec->n_labels; i++) {
         Paddock__Job__LabelsEntry *label = message_new(arena, job__labels_entry);
         label->key = spec->labels[i]->key;
@@ -28,6 +32,7 @@ static void show_result(Arena *arena, Paddock__Job *view, const Paddock__Result 
         view->message = "its content has been removed, under the tenant's retention";
     view->exit_code = result->ending->exit_code;
     view->response = result->ending->response;
+    view->replay = result->ending->replay;
     view->signal = result->ending->signal;
     view->output_truncated = result->ending->output_truncated;
     for (size_t i = 0; i < result->n_files; i++)

@@ -4,6 +4,8 @@
 #include "broker/api/api.h"
 #include "broker/api/blobs.h"
 #include "broker/queue/attempt.h"
+#include "broker/queue/memory.h"
+#include "broker/queue/rows.h"
 #include "broker/queue/supply.h"
 #include "broker/queue/workers.h"
 #include "proto/rules/bounds.h"
@@ -119,6 +121,35 @@ static bool read_result(Arena *arena, const Job *job, const Paddock__Report *req
            error_prefix(err, "the worker's report");
 }
 
+/* Most jobs make no call, and their trace then costs no row. */
+static void keep_trace(Commit *commit, const Job *job, const Paddock__Report *request,
+                       Paddock__Result *result)
+{
+    const Paddock__TraceChunk *end = request->trace_end;
+    if (!end || end->n_events == 0)
+        return;
+    Bytes packed = message_pack(commit->arena, &end->base);
+    if (request->trace_chunks == 0 && end->n_events == 1 && end->events[0]->exit)
+        result->lone_exit = packed;
+    else
+        rows_add_trace_end(commit, job, request->trace_chunks, packed);
+}
+
+/* What a replay of the attempt, or a later turn of its conversation, needs. */
+static void remember(Commit *commit, const Attempt *attempt, const Paddock__Report *request,
+                     Paddock__Result *result)
+{
+    Error ignored;
+    const Job *job = attempt->job;
+    Paddock__JobSpec *spec = NULL;
+    result->attempt_started_at = message_time(commit->arena, attempt->started_at_us);
+    if (attempt->inputs && attempt->inputs->start)
+        result->start = message_copy(commit->arena, &attempt->inputs->start->base);
+    if (job->is_call && !job->is_replay && state_after(result->ending) == STATE(SUCCEEDED) &&
+        job_spec(job, commit->arena, &spec, &ignored) && *spec->conversation)
+        memory_add_turn(commit, job, spec, request->answer);
+}
+
 /* A report that makes no sense counts as a loss: refusing it would leave the job claimed. */
 static bool report(Work *work, Call *call, Error *err)
 {
@@ -131,9 +162,14 @@ static bool report(Work *work, Call *call, Error *err)
 
     Error fault;
     Paddock__Result result = PADDOCK__RESULT__INIT;
+    /* After a restart, a report can come before its job's large spec has been read again. */
+    if (!attempt->supplied)
+        return call_defer(call);
     attempt_measure(work->queue, work->commit, attempt, request->measure);
+    keep_trace(work->commit, attempt->job, request, &result);
     if (read_result(work->commit->arena, attempt->job, request, &result, &fault)) {
         attempt->worker->faults = 0;
+        remember(work->commit, attempt, request, &result);
         attempt_end(work->queue, work->commit, attempt, &result);
     } else {
         workers_rest(work->queue, attempt->worker);

@@ -45,8 +45,8 @@ static Tenant *find_next(const Directory *directory)
     Tenant *next = NULL;
     for (guint i = 0; i < directory->tenants->len; i++) {
         Tenant *tenant = directory->tenants->pdata[i];
-        if (tenant->settings->retention && tenant->state < TENANT(ERASING) &&
-            (!next || tenant->tidy_at_us < next->tidy_at_us))
+        if ((tenant->settings->retention || tenant->has_loose_blobs) &&
+            tenant->state < TENANT(ERASING) && (!next || tenant->tidy_at_us < next->tidy_at_us))
             next = tenant;
     }
     return next;
@@ -62,7 +62,10 @@ static bool fetch(void *state, Work *work, G_GNUC_UNUSED Db *db, G_GNUC_UNUSED E
         return true;
     }
     retention->tenant = next;
-    retention->cutoff_us = work->commit->now_us - next->settings->retention->micros;
+    /* With no retention, only the blobs that have been let go of are older than the cutoff. */
+    const Paddock__Duration *kept = next->settings->retention;
+    retention->cutoff_us = kept ? work->commit->now_us - kept->micros : 1;
+    next->has_loose_blobs = false;
     static const Query queries[] = {QUERY_BLOBS_ARE_LOOSE, QUERY_JOBS_TO_EXPIRE};
     Parameters *parameters = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
@@ -104,6 +107,9 @@ static void strip(Commit *commit, const Job *job)
     bool is_read = job_result(job, arena, &whole, &ignored);
     result->ending = is_read ? whole->ending : message_new(arena, ending);
     result->ending->message = "";
+    result->ending->summary = NULL;
+    if (result->ending->replay)
+        result->ending->replay->difference = "";
     result->had_files = is_read && (whole->n_files > 0 || whole->had_files);
     result->removed_at = message_time(arena, commit->now_us);
     rows_replace_content(commit, job, spec, result);
@@ -182,11 +188,13 @@ static void stage(void *state, Work *work)
     if (tenant && !g_hash_table_contains(work->directory->changed_tenants, tenant)) {
         bool is_busy = expire_jobs(retention, work) > 0;
         is_busy |= collect_blobs(retention, work);
-        tenant->tidy_at_us =
-            now_us + (is_busy ? 0 : interval_us(tenant->settings->retention->micros));
+        const Paddock__Duration *kept = tenant->settings->retention;
+        tenant->has_loose_blobs |= is_busy;
+        tenant->tidy_at_us = now_us + (is_busy || !kept ? 0 : interval_us(kept->micros));
         retention->due_us = now_us + BREATH_US;
     }
-    if (g_hash_table_size(work->directory->changed_tenants) > 0)
+    if (g_hash_table_size(work->directory->changed_tenants) > 0 ||
+        work->commit->statements.parameters[QUERY_CHECKPOINT_DROP])
         retention->due_us = MIN(retention->due_us, now_us + BREATH_US);
     retention->tenant = NULL;
 }

@@ -95,7 +95,7 @@ bool round_run(Round *round, Error *err)
     dispatch_run(work.queue, &commit);
     gather_orders(round, &work);
     wake_watches(round, &work);
-    admission_sweep(work.queue);
+    admission_sweep(work.queue, &commit);
 
     chores_stage(round->chores, &work);
     cache_stage(work.queue, &commit);

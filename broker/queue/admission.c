@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "broker/queue/approval.h"
 #include "broker/queue/attempt.h"
 #include "broker/queue/rows.h"
+#include "broker/queue/terms.h"
 #include "broker/queue/turns.h"
+#include "broker/tenant/access.h"
 
 /* Counting is free, and uses the route's key: so many in a row that no call follows, and no more.
  */
@@ -27,6 +30,13 @@ void admission_add(Queue *queue, RouteCall *call)
     join_undecided(queue, call);
 }
 
+static const char *describe(Commit *commit, const RouteCall *call)
+{
+    return call->decision ? arena_printf(commit->arena, "%s %s", call->summary,
+                                         oversight_cite(call->decision, commit->arena))
+                          : call->summary;
+}
+
 void admission_refuse(Queue *queue, Commit *commit, RouteCall *call, uint32_t status,
                       const char *code, const char *message)
 {
@@ -36,7 +46,7 @@ void admission_refuse(Queue *queue, Commit *commit, RouteCall *call, uint32_t st
     grant->message = arena_strdup(call->arena, message);
     route_call_decide(queue, call, grant);
     attempt_audit(call->attempt->job, commit, (AuditEntry){.action = "call.refuse"},
-                  "call=%u reason=%s %s", call->number, code, call->summary);
+                  "call=%u reason=%s %s", call->number, code, describe(commit, call));
 }
 
 static void refuse_at_ceiling(Queue *queue, Commit *commit, RouteCall *call, Reason reason,
@@ -93,6 +103,44 @@ static void refuse_late(Queue *queue, Commit *commit, RouteCall *call, const cha
                                   duration_format(CALL_WAIT_US).text, awaited));
 }
 
+static void answer(Queue *queue, RouteCall *call, Paddock__CallGrant__Verdict verdict)
+{
+    Paddock__CallGrant *grant = message_new(call->arena, call_grant);
+    grant->verdict = verdict;
+    route_call_decide(queue, call, grant);
+}
+
+/* False if the policy has settled it. That is asked again if it changes while the call waits. */
+static bool pass_policy(Queue *queue, Commit *commit, RouteCall *call)
+{
+    const Tenant *tenant = call->attempt->job->tenant;
+    if (call->decision && call->decided_revision == access_revision(tenant))
+        return true;
+    call->deed.host = call->route->host;
+    call->decided_revision = access_revision(tenant);
+    Paddock__Decision *decision = call->decision =
+        oversight_decide(tenant, terms_access(call->attempt), call->deed, call->arena);
+    decision->approval = call->terms->approval;
+    decision->approver = (char *)(call->approver ?: "");
+
+    bool is_forbidden = decision->effect == EFFECT(FORBID);
+    if (call->route->settings->dry_run && call->deed.writes && !(is_forbidden && *decision->rule)) {
+        answer(queue, call, PADDOCK__CALL_GRANT__VERDICT__DRY_RUN);
+        attempt_audit(call->attempt->job, commit, (AuditEntry){.action = "call.dry_run"},
+                      "call=%u %s", call->number, describe(commit, call));
+    } else if (is_forbidden) {
+        const char *deed =
+            arena_printf(commit->arena, "%.20s %.200s on route %s", call->deed.method,
+                         *call->deed.path ? call->deed.path : "/", call->route->name);
+        g_autofree char *valid = g_utf8_make_valid(deed, -1);
+        admission_refuse(queue, commit, call, FORBIDDEN, "denied",
+                         oversight_refusal(tenant, decision, valid, commit->arena));
+    } else if (decision->effect == EFFECT(APPROVE) && !*decision->approval) {
+        answer(queue, call, PADDOCK__CALL_GRANT__VERDICT__APPROVE);
+    }
+    return !call->terms->grant;
+}
+
 /* True if it can be paid for now, or is to be counted. If not, it has been decided, or it still
  * waits. */
 static bool afford(Queue *queue, Commit *commit, RouteCall *call, Quote *ret_quote)
@@ -108,6 +156,8 @@ static bool afford(Queue *queue, Commit *commit, RouteCall *call, Quote *ret_quo
         admission_refuse(queue, commit, call, FORBIDDEN, "denied", "the route has been withdrawn");
         return false;
     }
+    if (!pass_policy(queue, commit, call))
+        return false;
     if (job->usage.calls >= job->call_limit) {
         refuse_at_ceiling(queue, commit, call, REASON(CALL_LIMIT),
                           arena_printf(commit->arena,
@@ -129,9 +179,7 @@ static bool afford(Queue *queue, Commit *commit, RouteCall *call, Quote *ret_quo
 
 static void let_count(Queue *queue, Commit *commit, RouteCall *call)
 {
-    Paddock__CallGrant *grant = message_new(call->arena, call_grant);
-    grant->verdict = PADDOCK__CALL_GRANT__VERDICT__COUNT;
-    route_call_decide(queue, call, grant);
+    answer(queue, call, PADDOCK__CALL_GRANT__VERDICT__COUNT);
     pace_open(&call->route->pace, 0, queue->clock_us);
     call->attempt->counts++;
     attempt_audit(call->attempt->job, commit, (AuditEntry){.action = "call.count"}, "call=%u %s",
@@ -166,13 +214,14 @@ static void let_go(Queue *queue, Commit *commit, RouteCall *call, Quote quote)
     route_call_hold(call, commit->today, queue->clock_us);
     call->attempt->refusals = call->attempt->counts = 0;
 
+    oversight_note_deed(queue, call->attempt, call->decision);
     rows_add_hold(commit, call);
     const char *secret = call->route->settings->secret;
     attempt_audit(call->attempt->job, commit, (AuditEntry){.action = "call.open"},
                   "call=%u hold=%s%s%s%s%s %s", call->number, terms->amount->dollars,
                   grant->shrunk ? " shrunk_to=" : "",
                   grant->shrunk ? decimal_format(quote.cap, 0, 0).text : "",
-                  *secret ? " secret=" : "", secret, call->summary);
+                  *secret ? " secret=" : "", secret, describe(commit, call));
 }
 
 static void await_turn(Queue *queue, RouteCall *call)
@@ -250,11 +299,13 @@ void admission_run(Queue *queue, Commit *commit)
             g_hash_table_iter_remove(&iterator);
 }
 
-void admission_sweep(Queue *queue)
+void admission_sweep(Queue *queue, Commit *commit)
 {
     for (guint i = 0; i < queue->news->len; i++) {
         RouteCall *call = route_call_named(queue, g_array_index(queue->news, JobName, i));
-        if (call && call->terms->grant && !route_call_is_open(call))
-            route_call_drop(call);
+        if (!call || !call->terms->grant || route_call_is_open(call))
+            continue;
+        approval_give_back(queue, commit, call->attempt->job->tenant, call->terms->approval);
+        route_call_drop(call);
     }
 }

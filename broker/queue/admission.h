@@ -24,4 +24,4 @@ void admission_refuse(Queue *queue, Commit *commit, RouteCall *call, uint32_t st
 void admission_run(Queue *queue, Commit *commit);
 
 /* Frees the calls that were not let go, once every copy of their request has had the answer. */
-void admission_sweep(Queue *queue);
+void admission_sweep(Queue *queue, Commit *commit);

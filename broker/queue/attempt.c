@@ -1,5 +1,6 @@
 #include "broker/queue/attempt.h"
 
+#include "broker/queue/oversight.h"
 #include "broker/queue/rows.h"
 #include "broker/queue/supply.h"
 #include "broker/queue/workers.h"
@@ -53,8 +54,27 @@ static uint64_t new_lease(const Queue *queue)
     return lease;
 }
 
+/* The policy may have changed since the job was accepted. */
+static bool is_held_back(Queue *queue, Commit *commit, Job *job)
+{
+    const Paddock__Decision *decision = oversight_decide_start(job, commit->arena);
+    if (decision && decision->effect == EFFECT(APPROVE)) {
+        queue_unplace(queue, job);
+        queue_place(queue, commit, job, false);
+    } else if (decision) {
+        attempt_audit(job, commit, (AuditEntry){.action = "job.refuse"}, "%s",
+                      oversight_cite(decision, commit->arena));
+        queue_finish_for(queue, commit, job, REASON(DENIED),
+                         oversight_refusal(job->tenant, decision, "this job", commit->arena),
+                         BROKER_ACTOR);
+    }
+    return decision;
+}
+
 void attempt_start(Queue *queue, Commit *commit, Job *job, Worker *worker)
 {
+    if (is_held_back(queue, commit, job))
+        return;
     Error err;
     Paddock__JobSpec *spec = NULL;
     if ((job->has_secrets || job->spec.len + job->brief.len == 0) &&
@@ -75,7 +95,7 @@ void attempt_start(Queue *queue, Commit *commit, Job *job, Worker *worker)
 
     attempt_audit(job, commit, (AuditEntry){.action = "attempt.start"}, "worker=%s",
                   key_id(&worker->key).text);
-    for (size_t i = 0; spec && i < spec->n_secrets; i++)
+    for (size_t i = 0; spec && !job->is_replay && i < spec->n_secrets; i++)
         attempt_audit(job, commit, (AuditEntry){.action = "secret.reveal"}, "secret=%s",
                       spec->secrets[i]);
 }
@@ -179,6 +199,8 @@ void attempt_end(Queue *queue, Commit *commit, Attempt *attempt, const Paddock__
     Paddock__Ending *ending = result->ending;
     if (attempt->refused && state_after(ending) == STATE(FAILED))
         ending->reason = attempt->refused;
+    if (state_after(ending) != STATE(STOPPED))
+        ending->summary = NULL;
     Reason stop = attempt->stop;
     leave(queue, commit, attempt, ending->reason);
     if (!state_may_retry(ending) || job->failures + 1 >= job->most_failures || stop) {
@@ -213,6 +235,7 @@ void attempt_lose(Queue *queue, Commit *commit, Attempt *attempt, bool handed_ba
 {
     Job *job = attempt->job;
     Reason stop = attempt->stop;
+    bool destructive = attempt->destructive;
     attempt_audit(job, commit,
                   (AuditEntry){.action = handed_back ? "attempt.return" : "attempt.lost"},
                   "worker=%s", key_id(&attempt->worker->key).text);
@@ -221,6 +244,15 @@ void attempt_lose(Queue *queue, Commit *commit, Attempt *attempt, bool handed_ba
 
     if (stop != REASON(NO_REASON)) {
         queue_finish_for(queue, commit, job, stop, NULL, BROKER_ACTOR);
+    } else if (destructive) {
+        queue_finish_for(
+            queue, commit, job, REASON(WORKER_LOST),
+            arena_printf(commit->arena,
+                         "it had done something destructive, so it is not run again by "
+                         "itself; see its trace, and then resume or retry it. It lost its "
+                         "worker: %s",
+                         cause),
+            BROKER_ACTOR);
     } else if (job->losses > LOSSES_ALLOWED) {
         queue_finish_for(queue, commit, job, REASON(WORKER_LOST),
                          arena_printf(commit->arena, "it lost its worker %u times; last, %s",

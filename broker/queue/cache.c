@@ -171,6 +171,7 @@ void cache_trim(Queue *queue)
     }
     batches_trim(queue);
     g_hash_table_remove_all(queue->wanted);
+    g_hash_table_remove_all(queue->changed_approvals);
     g_ptr_array_set_size(queue->touched, 0);
     g_array_set_size(queue->news, 0);
     g_hash_table_foreach_remove(queue->untidy_lanes, tidy_lane, queue);

@@ -96,6 +96,11 @@ Paddock__Job__Waiting dispatch_waiting_for(const Queue *queue, Job *job, int32_t
                          job->parents_left);
         return PADDOCK__JOB__WAITING__DEPENDENCY;
     }
+    if (job->blocked == BLOCK_APPROVAL) {
+        *ret_message = arena_printf(arena, "an approver must run `paddock approval allow %s`",
+                                    uuid_format(&job->id).text);
+        return PADDOCK__JOB__WAITING__APPROVAL;
+    }
     if (job->blocked == BLOCK_TIME)
         return PADDOCK__JOB__WAITING__TIME;
     if (job->blocked == BLOCK_CONCURRENCY)

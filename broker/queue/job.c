@@ -5,7 +5,7 @@
 #define SMALL_SPEC_BYTES (4 * KIB)
 #define USUAL_BACKOFF_US (10 * SECOND_US)
 
-static const char *const block_names[] = {"", "dependency", "time", "concurrency"};
+static const char *const block_names[] = {"", "dependency", "approval", "time", "concurrency"};
 
 const char *block_name(Block block)
 {
@@ -56,6 +56,8 @@ static void read_spec(Job *job, const Paddock__JobSpec *spec)
     job->has_webhook = *spec->webhook;
     job->has_conversation = *spec->conversation;
     job->has_parents = spec->n_after > 0;
+    job->has_start = spec->lineage && (spec->lineage->start || *spec->lineage->workspace);
+    job->is_replay = spec->lineage && spec->lineage->replay;
     job->most_failures = spec->retry && spec->retry->attempts ? spec->retry->attempts->value : 1;
     job->backoff_us =
         spec->retry && spec->retry->backoff ? spec->retry->backoff->micros : USUAL_BACKOFF_US;

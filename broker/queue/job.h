@@ -46,20 +46,22 @@ typedef struct {
     int64_t peak_memory_bytes;
     Reason stop; /* that the worker has been ordered to end it with */
     bool destructive;
+    int64_t checkpoint_at_us; /* of the commit that saved its last */
     uint32_t log_chunks;
     int missed_heartbeats; /* that have not listed it since the lease was sent */
     int64_t sealed_at_us, sealed_revision;
+    int64_t patterns_revision; /* of its tenant, when it was last sent the deny patterns */
 
     /* A large spec and its parents' files are fetched for the attempt, before its lease is sent. */
     bool supplied;
     bool lease_is_due;
     GHashTable *blobs;      /* the ids of all its inputs, once one has been asked for */
-    Paddock__Lease *inputs; /* only that field; in the arena */
+    Paddock__Lease *inputs; /* only what supply.c finds; in the arena */
 
     /* Made at its first call. */
     GHashTable *calls; /* number -> RouteCall */
     Arena *arena;
-    Paddock__JobSpec *access; /* its routes and hosts alone */
+    Paddock__JobSpec *access; /* its routes, hosts, user and labels alone */
     Reason refused;           /* the ceiling that last refused a call */
     int counts;               /* of tokens, since its last call that went */
     int refusals;             /* in a row */
@@ -71,6 +73,7 @@ void attempt_free(Attempt *attempt);
 typedef enum {
     BLOCK_NONE,
     BLOCK_DEPENDENCY,
+    BLOCK_APPROVAL,
     BLOCK_TIME,
     BLOCK_CONCURRENCY,
 } Block;
@@ -121,7 +124,9 @@ struct Job {
     Uuid gate;
     int64_t gate_max; /* 0 if it has no concurrency key */
     bool has_parents, has_children;
-    bool approved; /* to start */
+    bool approved;  /* to start */
+    bool has_start; /* a checkpoint of another job's */
+    bool is_replay;
     int64_t parents_left;
 
     JobState state;

@@ -1,5 +1,6 @@
 #include "broker/queue/queue.h"
 
+#include "broker/queue/approval.h"
 #include "broker/queue/batches.h"
 #include "broker/queue/release.h"
 #include "broker/queue/rows.h"
@@ -26,6 +27,8 @@ Queue *queue_new(Directory *directory, int64_t lease_us)
     queue->untidy_lanes = g_hash_table_new(NULL, NULL);
     queue->hungry_lanes = g_ptr_array_new();
     queue->wanted = g_hash_table_new_full(job_name_hash, job_name_equal, g_free, NULL);
+    queue->changed_approvals =
+        g_hash_table_new_full(uuid_table_hash, uuid_table_equal, g_free, NULL);
     queue->timer_us = INT64_MAX;
     queue->gates = g_hash_table_new_full(job_name_hash, job_name_equal, g_free, NULL);
     queue->batches = g_hash_table_new_full(job_name_hash, job_name_equal, NULL, g_free);
@@ -49,9 +52,10 @@ static void free_jobs(G_GNUC_UNUSED void *id, void *first, G_GNUC_UNUSED void *c
 void queue_free(Queue *queue)
 {
     g_hash_table_foreach(queue->jobs, free_jobs, NULL);
-    GHashTable *tables[] = {queue->jobs,   queue->by_key, queue->attempts,     queue->workers,
-                            queue->pools,  queue->lanes,  queue->untidy_lanes, queue->turns,
-                            queue->wanted, queue->gates,  queue->batches};
+    GHashTable *tables[] = {queue->jobs,         queue->by_key,  queue->attempts,
+                            queue->workers,      queue->pools,   queue->lanes,
+                            queue->untidy_lanes, queue->turns,   queue->wanted,
+                            queue->gates,        queue->batches, queue->changed_approvals};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(queue->hungry_lanes);
@@ -185,11 +189,24 @@ void queue_check_gate(Queue *queue, const Job *job)
                          g_memdup2(&(JobName){job->gate, job->tenant->id}, sizeof(JobName)));
 }
 
-void queue_place(Queue *queue, const Commit *commit, Job *job, bool has_place)
+/* A job that the policy forbids is left to fail when its turn comes. */
+static bool await_approval(Queue *queue, Commit *commit, const Job *job)
+{
+    Paddock__Decision *decision = oversight_decide_start(job, commit->arena);
+    if (!decision || decision->effect != EFFECT(APPROVE))
+        return false;
+    approval_open(queue, commit, job, decision, NULL);
+    return true;
+}
+
+void queue_place(Queue *queue, Commit *commit, Job *job, bool has_place)
 {
     job->blocked = BLOCK_NONE;
     if (job->parents_left > 0) {
         job->blocked = BLOCK_DEPENDENCY;
+    } else if (await_approval(queue, commit, job)) {
+        job->blocked = BLOCK_APPROVAL;
+        queue_check_gate(queue, job);
     } else if (job->run_at_us > commit->now_us && !has_place) {
         job->blocked = BLOCK_TIME;
         queue->timer_us = MIN(queue->timer_us, job->run_at_us);
@@ -223,12 +240,12 @@ void queue_accept(Queue *queue, Commit *commit, Job *job, const Paddock__JobSpec
     job->tenant->unfinished++;
     if (job->batch)
         job->batch->unfinished++;
-    queue_place(queue, commit, job, false);
     rows_add_job(commit, job, spec);
     chain_append(job->tenant, commit,
                  (AuditEntry){.actor = actor,
                               .action = "job.submit",
                               .subject = uuid_format(&job->id).text});
+    queue_place(queue, commit, job, false);
 }
 
 void queue_finish(Queue *queue, Commit *commit, Job *job, const Paddock__Result *result,

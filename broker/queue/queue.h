@@ -41,6 +41,9 @@ typedef struct {
     GHashTable *turns; /* Route -> Turns: those that wait for its rate */
     int64_t due_at_us; /* by the queue's clock: when one of them is to be looked at again */
 
+    int64_t approvals_due_us;      /* none expires sooner; 0 until that has been looked up */
+    GHashTable *changed_approvals; /* the ids and digests of those that this commit writes */
+
     GHashTable *wanted; /* what the fetch has been asked for */
     GPtrArray *touched; /* jobs that this commit fetched or changed */
     GArray *news; /* the names of jobs that have ended or printed, and of calls that are decided */
@@ -75,7 +78,7 @@ void queue_accept(Queue *queue, Commit *commit, Job *job, const Paddock__JobSpec
  * Puts a queued job, which is nowhere, behind the first thing that it must wait for, or else in its
  * lane. With `has_place`, its concurrency key has let it in.
  */
-void queue_place(Queue *queue, const Commit *commit, Job *job, bool has_place);
+void queue_place(Queue *queue, Commit *commit, Job *job, bool has_place);
 /* Takes it out again. */
 void queue_unplace(Queue *queue, Job *job);
 /* A place at the job's concurrency key, if it has one, may be free. */

@@ -122,7 +122,7 @@ static bool waits_for(const Job *job, Block block)
     return job && job->state == STATE(QUEUED) && job->blocked == block;
 }
 
-static void move_on(Queue *queue, const Commit *commit, Job *job, bool has_place)
+static void move_on(Queue *queue, Commit *commit, Job *job, bool has_place)
 {
     queue_unplace(queue, job);
     if (job->blocked != BLOCK_TIME)

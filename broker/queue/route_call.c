@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "broker/money/tariff.h"
+#include "broker/queue/approval.h"
 #include "broker/queue/attempt.h"
 #include "broker/queue/rows.h"
 
@@ -86,6 +87,8 @@ void route_call_decide(Queue *queue, RouteCall *call, Paddock__CallGrant *grant)
     if (call->line)
         g_queue_unlink(g_steal_pointer(&call->line), &call->link);
     call->terms->grant = grant;
+    if (grant)
+        grant->decision = call->decision;
     queue_tell(queue, route_call_name(call));
 }
 
@@ -203,6 +206,8 @@ void route_call_settle(Queue *queue, Commit *commit, RouteCall *call,
         .usage.calls = sent, .status = close->status, .request_id = close->request_id};
     if (sent && close->status < FIRST_FREE_STATUS)
         charge(commit, call, close, &settlement);
+    if (!sent)
+        approval_give_back(queue, commit, call->attempt->job->tenant, call->terms->approval);
     rows_settle_call(commit, call, &settlement);
 
     move_hold(call, commit->today, -1);

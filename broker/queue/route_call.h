@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/money/quote.h"
-#include "broker/queue/queue.h"
+#include "broker/queue/oversight.h"
 #include "broker/tenant/routes.h"
 
 typedef struct {
@@ -15,6 +15,10 @@ typedef struct {
     Paddock__Hold *terms; /* whose grant is NULL until it is decided */
 
     /* While it waits. */
+    Deed deed;
+    Paddock__Decision *decision;
+    int64_t decided_revision; /* access_revision, when the policy gave that */
+    const char *approver;     /* of its terms' approval */
     Ask ask;
     bool must_state_cap; /* even if it is not shrunk */
     const char *summary; /* for its audit row */

@@ -48,7 +48,7 @@ static void add_tags(Commit *commit, const Job *job, const Paddock__JobSpec *spe
     put_labels(row, spec->labels, spec->n_labels);
 }
 
-static void add_need(Commit *commit, const Job *job, const char *needed)
+void rows_add_need(Commit *commit, const Job *job, const char *needed)
 {
     if (!*needed)
         return;
@@ -70,9 +70,30 @@ void rows_add_job(Commit *commit, const Job *job, const Paddock__JobSpec *spec)
         add_tags(commit, job, spec);
     const Paddock__File *file = NULL;
     for (size_t i = 0; (file = job_spec_input(spec, i)); i++)
-        add_need(commit, job, file->blob);
-    for (size_t i = 0; spec->lineage && i < spec->lineage->n_parents; i++)
-        add_need(commit, job, spec->lineage->parents[i]);
+        rows_add_need(commit, job, file->blob);
+    const Paddock__Lineage *lineage = spec->lineage;
+    if (!lineage)
+        return;
+    for (size_t i = 0; i < lineage->n_parents; i++)
+        rows_add_need(commit, job, lineage->parents[i]);
+    rows_add_need(commit, job, lineage->workspace);
+    rows_add_need(commit, job, lineage->start ? lineage->start->archive->blob : "");
+    rows_add_need(commit, job, lineage->replay ? lineage->replay->trace : "");
+}
+
+void rows_add_trace_end(Commit *commit, const Job *job, uint32_t chunk, Bytes packed)
+{
+    Uuid blob = job_blob(job, job->attempts, TRACE_BLOB);
+    Bytes encrypted =
+        vault_encrypt(&job->tenant->vault, commit->arena, (Place){PLACE_BLOB, blob, chunk}, packed);
+    Parameters *row = commit_add(commit, QUERY_BLOB_END_INSERT);
+    put_int(row, job->tenant->id);
+    put_uuid(row, &blob);
+    put_int(row, chunk);
+    put_int(row, (int64_t)packed.len);
+    put_bytes(row, encrypted.data, encrypted.len);
+    if (chunk == 0)
+        put_uuid(add_row(commit, QUERY_JOB_NEED_INSERT, job), &blob);
 }
 
 void rows_replace_content(Commit *commit, const Job *job, const Paddock__JobSpec *spec,

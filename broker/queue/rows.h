@@ -5,6 +5,11 @@
 #include "broker/tenant/ledger.h"
 
 void rows_add_job(Commit *commit, const Job *job, const Paddock__JobSpec *spec);
+/* Keeps a blob, or another job's content, for as long as the job may need it. The id may be empty.
+ */
+void rows_add_need(Commit *commit, const Job *job, const char *needed);
+/* The last chunk of the trace of the job's latest attempt. */
+void rows_add_trace_end(Commit *commit, const Job *job, uint32_t chunk, Bytes packed);
 /* Of a final job. It lets go of its blobs and its parents. */
 void rows_replace_content(Commit *commit, const Job *job, const Paddock__JobSpec *spec,
                           const Paddock__Result *result);

@@ -1,4 +1,5 @@
-/* Fetches what a lease needs beyond what is in memory: a large spec, and the parents' files. */
+/* Fetches what a lease needs beyond what is in memory: a large spec, the parents' files, a
+ * checkpoint, corrections and turns. */
 #pragma once
 
 #include "broker/queue/queue.h"

@@ -21,10 +21,13 @@ const Paddock__JobSpec *terms_access(Attempt *attempt)
     Paddock__JobSpec access = PADDOCK__JOB_SPEC__INIT;
     Paddock__JobSpec *spec = NULL;
     if (job_brief(attempt->job, scratch, &spec, &ignored)) {
-        access.n_routes = spec->n_routes;
+        access.n_routes = attempt->job->is_replay ? 0 : spec->n_routes;
         access.routes = spec->routes;
-        access.n_hosts = spec->n_hosts;
+        access.n_hosts = attempt->job->is_replay ? 0 : spec->n_hosts;
         access.hosts = spec->hosts;
+        access.user = spec->user;
+        access.n_labels = spec->n_labels;
+        access.labels = spec->labels;
     }
     attempt->arena = attempt->arena ? attempt->arena : arena_new();
     return attempt->access = message_copy(attempt->arena, &access.base);
@@ -157,6 +160,13 @@ bool terms_set(RouteCall *call, const Paddock__CallOpen *open, int32_t today, Er
     const Route *route = call->route;
     Paddock__Hold *terms = call->terms;
     terms->route = arena_strdup(call->arena, route->name);
+    call->deed =
+        (Deed){KIND_OF(CALL),
+               .route = route->name,
+               .method = arena_strdup(call->arena, open->method),
+               .path = arena_strdup(call->arena, open->path),
+               .writes = open->writes,
+               .model = open->bounds ? arena_strdup(call->arena, open->bounds->model) : NULL};
     terms->shared = route->owner != call->attempt->job->tenant;
     terms->tenant_paid = route->settings->paid_by == PADDOCK__ROUTE__PAYER__TENANT;
     terms->provider = arena_strdup(call->arena, route->provider);

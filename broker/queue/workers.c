@@ -53,6 +53,16 @@ static Paddock__Grant *grant_of(const Queue *queue, Arena *arena, const Attempt 
     return grant;
 }
 
+static void add_patterns(Arena *arena, Attempt *attempt, Paddock__Grant *grant)
+{
+    const Tenant *tenant = attempt->job->tenant;
+    attempt->patterns_revision = tenant->revision;
+    Paddock__DenyPatterns patterns = PADDOCK__DENY_PATTERNS__INIT;
+    patterns.patterns = tenant->settings->deny;
+    patterns.n_patterns = tenant->settings->n_deny;
+    grant->deny = message_copy(arena, &patterns.base);
+}
+
 static bool seal(const Queue *queue, Commit *commit, Attempt *attempt, bool first,
                  Bytes *ret_sealed, Error *err)
 {
@@ -77,6 +87,8 @@ static void add_grant(const Queue *queue, Commit *commit, Attempt *attempt, Padd
          queue->clock_us - attempt->sealed_at_us > SEALED_LIFE_US / 3) &&
         !seal(queue, commit, attempt, false, &grant->secrets, &err))
         log_error("tenant %s: %s", job->tenant->name, err.message);
+    if (attempt->missed_heartbeats == 0 && attempt->patterns_revision != job->tenant->revision)
+        add_patterns(commit->arena, attempt, grant);
     message_append(commit->arena, orders, grants, grant);
 }
 
@@ -88,6 +100,8 @@ static void add_lease(Queue *queue, Commit *commit, Attempt *attempt, Paddock__O
     if (attempt->lease_is_due)
         return;
     Paddock__Lease *lease = message_new(commit->arena, lease);
+    if (attempt->inputs)
+        *lease = *attempt->inputs;
     Error err;
     if (job->has_secrets && !seal(queue, commit, attempt, true, &lease->secrets, &err)) {
         attempt_end_for(queue, commit, attempt, REASON(DENIED), err.message);
@@ -98,8 +112,9 @@ static void add_lease(Queue *queue, Commit *commit, Attempt *attempt, Paddock__O
     lease->attempt = job->attempts;
     lease->tenant = job->tenant->name;
     lease->spec = job->spec;
-    lease->n_inputs = attempt->inputs ? attempt->inputs->n_inputs : 0;
-    lease->inputs = attempt->inputs ? attempt->inputs->inputs : NULL;
+    attempt->patterns_revision = job->tenant->revision;
+    if (job->tenant->settings->n_deny > 0)
+        add_patterns(commit->arena, attempt, lease->grant);
     message_append(commit->arena, orders, leases, lease);
     attempt->missed_heartbeats = 0;
 }

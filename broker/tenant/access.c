@@ -44,8 +44,15 @@ static bool check_secret(const Tenant *tenant, const char *name, Error *err)
     return true;
 }
 
+static bool is_replay(const Paddock__JobSpec *spec)
+{
+    return spec->lineage && spec->lineage->replay;
+}
+
 bool access_check(const Tenant *tenant, const Paddock__JobSpec *spec, Error *err)
 {
+    if (is_replay(spec))
+        return true;
     Route *route = NULL;
     const Paddock__Names *hosts = tenant->settings->hosts;
     for (size_t i = 0; i < spec->n_secrets; i++)
@@ -75,16 +82,13 @@ static bool add_value(const Tenant *tenant, char *name, Arena *arena, Paddock__S
     return secret_open(tenant, name, arena, &value->value, err);
 }
 
-static bool add_route(const Tenant *tenant, const char *name, Arena *arena,
-                      Paddock__SecretBundle *bundle, Error *err)
+static Paddock__SecretBundle__Destination *add_destination(const Route *route, Arena *arena,
+                                                           Paddock__SecretBundle *bundle)
 {
-    Route *route = NULL;
-    if (!routes_find(tenant, name, &route, err))
-        return true;
     const Paddock__Route *settings = route->settings;
     Paddock__SecretBundle__Destination *destination =
         message_new(arena, secret_bundle__destination);
-    destination->name = route->name;
+    destination->name = (char *)route->name;
     destination->route = message_new(arena, route);
     destination->route->url = settings->url;
     destination->route->api = settings->api;
@@ -92,8 +96,35 @@ static bool add_route(const Tenant *tenant, const char *name, Arena *arena,
     destination->route->header = (char *)route_header(settings);
     destination->route->provider = (char *)route->provider;
     message_append(arena, bundle, routes, destination);
-    return !*settings->secret ||
-           secret_open(route->owner, settings->secret, arena, &destination->secret, err);
+    return destination;
+}
+
+static bool add_route(const Tenant *tenant, const char *name, Arena *arena,
+                      Paddock__SecretBundle *bundle, Error *err)
+{
+    Route *route = NULL;
+    if (!routes_find(tenant, name, &route, err))
+        return true;
+    Bytes *secret = &add_destination(route, arena, bundle)->secret;
+    return !*route->settings->secret ||
+           secret_open(route->owner, route->settings->secret, arena, secret, err);
+}
+
+/* A replay's program must find its variables and routes, and nothing behind them. */
+static void add_blanks(const Tenant *tenant, const Paddock__JobSpec *spec, Arena *arena,
+                       Paddock__SecretBundle *bundle)
+{
+    for (size_t i = 0; i < spec->n_secrets; i++) {
+        Paddock__SecretBundle__Value *value = message_new(arena, secret_bundle__value);
+        value->name = spec->secrets[i];
+        value->value = (Bytes){3, arena_copy(arena, "***", 3)};
+        message_append(arena, bundle, values, value);
+    }
+    for (size_t i = 0; i < spec->n_routes; i++) {
+        const Route *route = routes_look_up(tenant, spec->routes[i]);
+        if (route)
+            add_destination(route, arena, bundle);
+    }
 }
 
 static void wipe(Bytes bytes)
@@ -110,9 +141,11 @@ bool access_seal(const Tenant *tenant, const Commit *commit, const Paddock__JobS
     bundle.lease = lease;
     bundle.expires_at_us = commit->now_us + SEALED_LIFE_US;
     bool opened = true;
-    for (size_t i = 0; opened && i < spec->n_secrets; i++)
+    if (is_replay(spec))
+        add_blanks(tenant, spec, arena, &bundle);
+    for (size_t i = 0; opened && !is_replay(spec) && i < spec->n_secrets; i++)
         opened = add_value(tenant, spec->secrets[i], arena, &bundle, err);
-    for (size_t i = 0; opened && i < spec->n_routes; i++)
+    for (size_t i = 0; opened && !is_replay(spec) && i < spec->n_routes; i++)
         opened = add_route(tenant, spec->routes[i], arena, &bundle, err);
     if (opened) {
         Bytes plain = message_pack(arena, &bundle.base);

@@ -13,9 +13,9 @@
 
 /* The others use the tenant's secrets or reach, or affect other users' jobs. */
 static const char *const open_fields[] = {
-    "id",     "tenant",     "user",   "command", "stdin",  "env",     "files",  "outputs",
-    "limits", "labels",     "key",    "image",   "routes", "request", "prompt", "model",
-    "system", "max_tokens", "run_at", "retry",   "after",  NULL,
+    "id",     "tenant",     "user",   "command", "stdin",  "env",          "files",  "outputs",
+    "limits", "labels",     "key",    "image",   "routes", "request",      "prompt", "model",
+    "system", "max_tokens", "run_at", "retry",   "after",  "conversation", NULL,
 };
 
 bool claims_check_scope(const Paddock__TokenSignRequest *scope, Error *err)

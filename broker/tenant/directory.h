@@ -29,7 +29,8 @@ typedef struct {
     Key key; /* once it is destroyed: one that opens nothing */
     bool key_is_destroyed;
     Vault vault;
-    int64_t tidy_at_us; /* by the monotonic clock: when retention looks at it next */
+    bool has_loose_blobs; /* that go whatever its retention is */
+    int64_t tidy_at_us;   /* by the monotonic clock: when retention looks at it next */
 
     Arena *arena;
     Paddock__Settings *own;

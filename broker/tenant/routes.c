@@ -34,6 +34,9 @@ void routes_refresh(Tenant *owner)
         Route *route = routes_get(owner, owner->settings->routes[i]->key);
         route->settings = owner->settings->routes[i]->value;
         route->provider = route_provider(route->settings);
+        g_autofree char *host = NULL;
+        g_uri_split_network(route->settings->url, G_URI_FLAGS_ENCODED, NULL, &host, NULL, NULL);
+        g_strlcpy(route->host, host ?: "", sizeof route->host);
         budget_set_limits(&route->budget, route->settings->budget);
         pace_set(&route->pace, rate_of(route->settings->rate),
                  rate_of(route->settings->token_rate));
@@ -54,7 +57,7 @@ static Route *find_in(const Tenant *owner, const char *name)
     return route && route->settings ? route : NULL;
 }
 
-static Route *find(const Tenant *tenant, const char *name)
+Route *routes_look_up(const Tenant *tenant, const char *name)
 {
     Route *route = find_in(tenant, name);
     if (!route && names_have(tenant->settings->shared_routes, name))
@@ -64,7 +67,7 @@ static Route *find(const Tenant *tenant, const char *name)
 
 bool routes_find(const Tenant *tenant, const char *name, Route **ret_route, Error *err)
 {
-    Route *route = *ret_route = find(tenant, name);
+    Route *route = *ret_route = routes_look_up(tenant, name);
     if (!route)
         return error_set(err, ERROR_NOT_FOUND,
                          "tenant %s has no route \"%.80s\"; add it under `routes` or "
@@ -87,7 +90,7 @@ bool routes_find(const Tenant *tenant, const char *name, Route **ret_route, Erro
 
 static void note_if_metered(const Tenant *tenant, const char *name, GPtrArray *found)
 {
-    Route *route = find(tenant, name);
+    Route *route = routes_look_up(tenant, name);
     if (route && route_is_metered(route->settings) && !g_ptr_array_find(found, route->name, NULL))
         g_ptr_array_add(found, route->name);
 }

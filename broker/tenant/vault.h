@@ -17,6 +17,8 @@ typedef enum {
     PLACE_SECRET = 4,
     PLACE_BRIEF = 5,
     PLACE_EVENT = 6,
+    PLACE_APPROVAL = 7,
+    PLACE_PROPOSAL = 8,
     PLACE_TURN = 20,
 } PlaceKind;
 

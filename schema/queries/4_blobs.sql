@@ -2,6 +2,10 @@
 insert into blob_chunk (tenant, blob, number, size, data)
 values ($1::int8, $2::uuid, $3::int8, $4::int8, $5::bytea) on conflict do nothing;
 
+-- name: blob_end_insert, each row
+insert into blob_chunk (tenant, blob, number, size, data)
+select * from unnest($1::int8[], $2::uuid[], $3::int8[], $4::int8[], $5::bytea[]) on conflict do nothing;
+
 -- name: blob_loosen
 insert into loose_blob values ($1::int8, $2::uuid, $3::timestamptz)
 on conflict (tenant, blob) do update set since = excluded.since;
