@@ -1,0 +1,4 @@
+- {route: tracker, method: GET, path: /issues, expect: permit}
+- {route: tracker, method: PUT, path: /settings, expect: forbid}
+- {route: tracker, method: DELETE, path: /issues/3, expect: approve, rule: deletions}
+- {route: tracker, method: GET, path: /issues/../%41dmin/users, expect: forbid, rule: no-admin}
