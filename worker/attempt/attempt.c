@@ -125,6 +125,7 @@ static void send_report(Attempt *attempt)
         transcript_report(attempt->transcript, arena, report);
     if (attempt->outputs && attempt->scope.failure == NO_REASON)
         ending_remark(arena, report->ending, outputs_report(attempt->outputs, report));
+    gate_finish(&attempt->gate, arena, report);
     link_call(attempt->host->link, OP_REPORT, &report->base, on_report_answered, attempt,
               FULL_REPORT);
 
@@ -135,9 +136,9 @@ static void send_report(Attempt *attempt)
 
 static bool is_settled(Attempt *attempt)
 {
-    return gate_settle(&attempt->gate) &&
-           (!attempt->transcript || transcript_is_settled(attempt->transcript)) &&
-           (!attempt->outputs || outputs_are_settled(attempt->outputs));
+    return (!attempt->transcript || transcript_is_settled(attempt->transcript)) &&
+           (!attempt->outputs || outputs_are_settled(attempt->outputs)) &&
+           gate_settle(&attempt->gate);
 }
 
 static bool is_awaited(Paddock__Ending__Reason stop)
@@ -201,6 +202,17 @@ static void tell(void *context, const char *sentence)
     transcript_tell(((Attempt *)context)->transcript, sentence);
 }
 
+static void fail(void *context, Paddock__Ending__Reason reason, const char *what, const Error *err)
+{
+    scope_fail(&((Attempt *)context)->scope, reason, what, err);
+}
+
+static void on_checkpoint_asked(void *context)
+{
+    static const Error refusal = {ERROR_UNAVAILABLE, "this worker takes no checkpoints"};
+    gate_checkpointed(&((Attempt *)context)->gate, NULL, &refusal);
+}
+
 static SandboxLimits sandbox_limits(const Paddock__Limits *limits)
 {
     return (SandboxLimits){
@@ -258,7 +270,11 @@ static bool launch(Attempt *attempt, const Paddock__Lease *lease, Error *err)
                            tell,
                            attempt,
                            scope->wake,
+                           fail,
+                           on_checkpoint_asked,
                            .deadline_us = attempt->permit.deadline_us};
+    scope->gate = &attempt->gate;
+    gate_open(&attempt->gate, attempt->spec, lease);
     if (attempt->secrets.bundle && attempt->spec->n_routes > 0)
         gate_set_routes(&attempt->gate, attempt->secrets.bundle);
     if (!job_spec_is_call(attempt->spec))
@@ -332,6 +348,8 @@ static void renew_permit(Attempt *attempt, const Paddock__Grant *grant)
 
 void attempt_grant(Attempt *attempt, const Paddock__Grant *grant)
 {
+    if (attempt->gate.recorder)
+        gate_set_deny(&attempt->gate, grant->deny);
     if (attempt->state == ATTEMPT_STORING && is_awaited(grant->stop) && attempt->front)
         front_close(attempt->front, CALL_HURRY_US);
     if (attempt->state != ATTEMPT_RUNNING)
