@@ -1,5 +1,6 @@
 /* Every row of the operation table, with every role at each door, for its own tenant and another.
  */
+#include "proto/rules/bounds.h"
 #include "tests/support/puppet.h"
 #include "tests/support/web.h"
 
@@ -7,10 +8,14 @@ TestSuite(authorisation, .timeout = 120);
 
 #define BLOB "01a2d699-6fd7-7c21-9f49-30faf9e1b590"
 
-/* Stated apart from the table, so that a wrong row there fails here. JOB stands for a job's id. */
+/*
+ * Stated apart from the table, so that a wrong row there fails here. JOB stands for a job's id, and
+ * JOB_APPROVAL for that of its approval.
+ */
 static const struct {
     const char *roles; /* Admin, Service, Finance, aPprover, Worker */
     const char *request;
+    const char *code; /* what a caller who reaches it gets, if not success */
 } expected[OP_COUNT] = {
     [OP_SUBMIT] = {"AS", "{'jobs': [{'command': 'x'}]}"},
     [OP_GET] = {"AS", "{'id': 'JOB'}"},
@@ -43,12 +48,12 @@ static const struct {
     [OP_TRACE] = {"ASP", "{'id': 'JOB'}"},
     [OP_CHECKPOINTS] = {"AS", "{'id': 'JOB'}"},
     [OP_APPROVAL_LIST] = {"ASP", "{'all': true}"},
-    [OP_APPROVAL_GET] = {"ASP", "{'id': 'JOB'}"},
-    [OP_APPROVAL_ALLOW] = {"AP", "{'id': 'JOB'}"},
-    [OP_APPROVAL_DENY] = {"AP", "{'id': 'JOB'}"},
+    [OP_APPROVAL_GET] = {"ASP", "{'id': 'JOB_APPROVAL'}"},
+    [OP_APPROVAL_ALLOW] = {"AP", "{'id': 'JOB_APPROVAL'}", "conflict"},
+    [OP_APPROVAL_DENY] = {"AP", "{'id': 'JOB_APPROVAL'}", "conflict"},
     [OP_NOTE_ADD] = {"ASP", "{'job': 'JOB', 'name': 'n', 'text': 'x'}"},
     [OP_NOTE_LIST] = {"ASP", "{'all_users': true}"},
-    [OP_NOTE_DELETE] = {"AS", "{'name': 'n'}"},
+    [OP_NOTE_DELETE] = {"AS", "{'name': 'n', 'user': 'acme'}"},
     [OP_TOOL_CHECK] = {"W", "{}"},
     [OP_APPROVAL_ASK] = {"W", "{}"},
     [OP_CHECKPOINT_SAVE] = {"W", "{}"},
@@ -87,7 +92,9 @@ static const struct {
     {'A', NULL, "'role': 'admin'"},
 };
 
-/* Gives the tenant a finished job, with output and a cost, and a blob. */
+static GData *approvals; /* by job */
+
+/* Gives the tenant a blob, and a finished job with output, a cost, a checkpoint and an approval. */
 static const char *furnish(const Theatre *theatre, Puppet *worker, const char *tenant,
                            const char *user)
 {
@@ -98,6 +105,14 @@ static const char *furnish(const Theatre *theatre, Puppet *worker, const char *t
                           user, strlen(tenant) + 10 * strlen(user)),
                 "/jobs/0/id");
     Held *held = puppet_next(worker);
+    json_object *approval =
+        puppet_try(worker, held, OP_APPROVAL_ASK,
+                   "'decision': {'effect': 'approve'}, 'proposal': {'tool': '%s'}", tenant);
+    g_datalist_set_data(&approvals, id, (void *)json_at(caller_assert_ok(approval), "/id"));
+    caller_assert_ok(
+        puppet_try(worker, held, OP_OUTPUT_PUT, "'blob_index': %u, 'data': 'x'", CHECKPOINT_BLOBS));
+    caller_assert_ok(puppet_try(worker, held, OP_CHECKPOINT_SAVE,
+                                "'blob_index': %u, 'size': 1, 'cause': 'asked'", CHECKPOINT_BLOBS));
     held->measure.cpu_us = 1000;
     held->kept = "report";
     puppet_report(worker, held, PADDOCK__ENDING__REASON__SIGNAL, tenant);
@@ -142,6 +157,7 @@ static json_object *attempt(const Client *client, OperationId operation, const c
                             const char *job)
 {
     g_autoptr(GString) request = g_string_new(expected[operation].request);
+    g_string_replace(request, "JOB_APPROVAL", g_datalist_get_data(&approvals, job) ?: "", 0);
     g_string_replace(request, "JOB", job, 0);
     if (client->caller)
         return caller_try(client->caller, operation, tenant, "%s", request->str);
@@ -159,7 +175,9 @@ static void check_bound_holder(const Client *client, OperationId operation, cons
 {
     const char *name = operations[operation].name;
     if (operations[operation].scope != SCOPE_NO_TENANT) {
-        caller_assert_ok(attempt(client, operation, "acme", own_job));
+        json_object *own = attempt(client, operation, "acme", own_job);
+        cr_assert_str_eq(json_at(own, "/code"), expected[operation].code ?: "", "%s: %s", name,
+                         tree_text(own));
         /* The same words as for a tenant that does not exist. */
         json_object *other = attempt(client, operation, "globex", other_job);
         g_autoptr(GString) words =
