@@ -129,7 +129,7 @@ Test(meter_api, a_prompt_becomes_each_apis_request)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Paddock__Route route = rig_route(cases[i].place);
         g_autofree char *path = NULL;
-        rig_expect_json(meter_prompt_request(&route, &spec, &path), cases[i].body);
+        rig_expect_json(meter_prompt_request(&route, &spec, NULL, 0, &path), cases[i].body);
         cr_expect_str_eq(path, cases[i].path);
     }
 }

@@ -42,8 +42,11 @@ char **environment_build(Arena *arena, const Paddock__Lease *lease, Paddock__Job
     variables_add(gateway, arena, routes, spec);
 
     g_autoptr(GPtrArray) variables = g_ptr_array_new();
-    g_ptr_array_add(variables, arena_printf(arena, "PADDOCK_JOB=%s", lease->job));
-    g_ptr_array_add(variables, arena_printf(arena, "PADDOCK_ATTEMPT=%u", lease->attempt));
+    const Paddock__Replay *original = spec->lineage ? spec->lineage->replay : NULL;
+    g_ptr_array_add(variables,
+                    arena_printf(arena, "PADDOCK_JOB=%s", original ? original->job : lease->job));
+    g_ptr_array_add(variables, arena_printf(arena, "PADDOCK_ATTEMPT=%u",
+                                            original ? original->attempt : lease->attempt));
     for (size_t i = 0; i < spec->n_env; i++)
         g_ptr_array_add(variables,
                         arena_printf(arena, "%s=%s", spec->env[i]->key, spec->env[i]->value));

@@ -4,7 +4,8 @@
 #include "proto/rules/route.h"
 #include "worker/attempt/backoff.h"
 #include "worker/attempt/ending.h"
-#include "worker/gateway/call.h"
+#include "worker/gateway/exchange.h"
+#include "worker/meter/meter.h"
 
 #define REASON(name) PADDOCK__ENDING__REASON__##name
 #define STREAM(name) PADDOCK__LOG_PIECE__STREAM__##name
@@ -27,7 +28,7 @@ struct Errand {
     Arena *arena;
     CallRequest request;
     Paddock__Route *route;
-    Call *call;
+    Exchange *call;
     unsigned tries;
     Try latest;
     struct event *next_try, *wall_limit;
@@ -112,6 +113,21 @@ static void exit_with_body(Errand *errand, const char *message)
     exit_with(errand, 1, message);
 }
 
+/* As it is printed. If that is withheld, the job fails, and its conversation gets no turn. */
+static void keep_answer(Errand *errand, const GString *answer)
+{
+    Gate *gate = errand->gate;
+    g_autoptr(GString) masked = g_string_new(NULL);
+    mask_append(gate->masks, answer->str, answer->len, true, masked);
+    Bytes shown;
+    Error blocked;
+    if (!patterns_apply(gate->patterns, PLACE(OUTPUT), errand->arena,
+                        (Bytes){masked->len, (uint8_t *)masked->str}, &shown, &blocked))
+        return;
+    g_autofree char *valid = g_utf8_make_valid((char *)shown.data, (gssize)shown.len);
+    gate->answer = arena_strdup(gate->arena, valid);
+}
+
 static void print_answer(Errand *errand)
 {
     const GString *body = errand->latest.body;
@@ -123,6 +139,8 @@ static void print_answer(Errand *errand)
         return;
     }
     transcript_write(errand->transcript, STREAM(STDOUT), answer->str, answer->len);
+    if (*errand->spec->conversation)
+        keep_answer(errand, answer);
     exit_with(errand, 0, NULL);
 }
 
@@ -172,7 +190,7 @@ static void on_done(void *context, const CallFailure *failure)
         else
             end_with_reply(errand);
     }
-    g_clear_pointer(&errand->call, call_free);
+    g_clear_pointer(&errand->call, exchange_free);
 }
 
 static void on_next_try(evutil_socket_t fd, short what, void *context)
@@ -181,14 +199,14 @@ static void on_next_try(evutil_socket_t fd, short what, void *context)
     Errand *errand = context;
     errand->tries++;
     errand->latest = (Try){.asked_delay_us = -1, .body = g_string_truncate(errand->latest.body, 0)};
-    errand->call = call_start(errand->gate, &errand->request,
-                              (CallListener){on_head, on_data, on_done, errand});
+    errand->call = exchange_start(errand->gate, &errand->request,
+                                  (CallListener){on_head, on_data, on_done, errand});
 }
 
 void errand_stop(Errand *errand, Paddock__Ending__Reason reason)
 {
     if (errand->call)
-        call_abandon(errand->call, CALL_HURRY_US);
+        exchange_abandon(errand->call, CALL_HURRY_US);
     if (!errand->ending)
         end(errand, reason, NULL);
 }
@@ -244,7 +262,13 @@ static HttpHeader *list_headers(Errand *errand)
 static void describe_prompt(Errand *errand)
 {
     g_autofree char *path = NULL;
-    g_autoptr(GBytes) body = meter_prompt_request(errand->route, errand->spec, &path);
+    const Gate *gate = errand->gate;
+    Paddock__JobSpec spec = *errand->spec;
+    if (*gate->corrections)
+        spec.system = arena_printf(errand->arena, "%s%s%s", spec.system, *spec.system ? "\n\n" : "",
+                                   gate->corrections);
+    g_autoptr(GBytes) body =
+        meter_prompt_request(errand->route, &spec, gate->turns, gate->turn_count, &path);
     size_t size;
     const void *data = g_bytes_get_data(body, &size);
     errand->request.method = "POST";
@@ -295,7 +319,7 @@ void errand_free(Errand *errand)
 {
     if (!errand)
         return;
-    call_free(errand->call);
+    exchange_free(errand->call);
     event_free(errand->next_try);
     event_free(errand->wall_limit);
     g_string_free(errand->latest.body, true);
@@ -306,7 +330,7 @@ void errand_free(Errand *errand)
 void errand_resume(Errand *errand)
 {
     if (errand->call && transcript_has_room(errand->transcript))
-        call_resume(errand->call);
+        exchange_resume(errand->call);
 }
 
 const Paddock__Ending *errand_ending(const Errand *errand)

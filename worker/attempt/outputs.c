@@ -8,6 +8,7 @@
 
 #include "proto/rules/bounds.h"
 #include "proto/rules/names.h"
+#include "worker/attempt/censor.h"
 #include "worker/sandbox/descriptor.h"
 #include "worker/sandbox/protocol.h"
 
@@ -32,7 +33,7 @@ struct Outputs {
     Arena *arena;
     int harvest;
     struct event *readable;
-    Masker *masker;
+    Censor *censor;
     struct evbuffer *masked; /* of the current file, not yet sent */
 
     Expect expect;
@@ -95,7 +96,7 @@ static void send_chunk(Outputs *outputs)
 static void end_file(Outputs *outputs)
 {
     Paddock__Report__Output *file = outputs->file;
-    masker_finish(outputs->masker);
+    censor_finish(outputs->censor);
     size_t size = evbuffer_get_length(outputs->masked);
     if (file->blob_index == 0 && outputs->inline_bytes + size <= REPORT_INLINE_BYTES) {
         file->content = (Bytes){size, arena_alloc(outputs->arena, size)};
@@ -107,14 +108,18 @@ static void end_file(Outputs *outputs)
     message_append(outputs->arena, &outputs->kept, outputs, file);
 }
 
+/* A path that a pattern blocks has no part that may be shown. */
 static char *masked_path(Outputs *outputs)
 {
-    masker_write(outputs->masker, outputs->path, outputs->entry.path_size);
-    masker_finish(outputs->masker);
-    size_t size = evbuffer_get_length(outputs->masked);
-    char *path = arena_alloc(outputs->arena, size + 1);
-    evbuffer_remove(outputs->masked, path, size);
-    return path;
+    const Scope *scope = outputs->scope;
+    g_autoptr(GString) masked = g_string_new(NULL);
+    mask_append(scope->masks, outputs->path, outputs->entry.path_size, true, masked);
+    Bytes shown;
+    Error blocked;
+    if (!patterns_apply(scope->gate->patterns, PLACE(OUTPUT), outputs->arena,
+                        (Bytes){masked->len, (uint8_t *)masked->str}, &shown, &blocked))
+        return MASK_TEXT;
+    return arena_copy(outputs->arena, shown.data, shown.len);
 }
 
 static void begin_entry(Outputs *outputs)
@@ -127,6 +132,7 @@ static void begin_entry(Outputs *outputs)
         g_utf8_validate(path, -1, NULL) && job_path_check(path, &ignored)) {
         outputs->file = message_new(outputs->arena, report__output);
         outputs->file->path = path;
+        censor_start(outputs->censor, arena_printf(outputs->arena, "the output file %s", path));
         outputs->file->executable = outputs->entry.executable;
         return;
     }
@@ -170,7 +176,7 @@ static ssize_t read_content(Outputs *outputs, uint64_t wanted)
     if (got <= 0)
         return got;
     if (outputs->file)
-        masker_write(outputs->masker, buffer, got);
+        censor_write(outputs->censor, buffer, got);
     if (outputs->scope->masks)
         sodium_memzero(buffer, got);
     while (outputs->file && evbuffer_get_length(outputs->masked) >= BLOB_CHUNK_BYTES)
@@ -206,7 +212,7 @@ Outputs *outputs_start(Scope *scope, int harvest)
         .arena = arena_new(),
         .harvest = harvest,
         .readable = event_new(scope->base, harvest, EV_READ | EV_PERSIST, on_readable, outputs),
-        .masker = masker_new(scope->masks, on_masked, outputs),
+        .censor = censor_new(scope, on_masked, outputs),
         .masked = evbuffer_new(),
     };
     advance(outputs);
@@ -220,7 +226,7 @@ void outputs_free(Outputs *outputs)
     link_forget(outputs->scope->link, outputs);
     event_free(outputs->readable);
     descriptor_close(&outputs->harvest);
-    masker_free(outputs->masker);
+    censor_free(outputs->censor);
     evbuffer_free(outputs->masked);
     arena_free(outputs->arena);
     sodium_memzero(outputs->path, sizeof outputs->path);

@@ -2,6 +2,7 @@
 
 #include "proto/rules/bounds.h"
 #include "worker/mask/guarded.h"
+#include "worker/mask/spellings.h"
 
 /* Far more than protobuf-c needs for each value, besides its bytes. */
 enum {
@@ -33,7 +34,7 @@ static void block_keep(void *context, void *pointer)
 
 static bool export_values(Secrets *secrets, const Paddock__SecretBundle *bundle, Block *block)
 {
-    g_autofree char **values = g_new0(char *, bundle->n_values + 1);
+    secrets->masks = mask_set_new((char *[]){NULL});
     secrets->variables = g_new0(char *, bundle->n_values + 1);
     for (size_t i = 0; i < bundle->n_values; i++) {
         const Paddock__SecretBundle__Value *secret = bundle->values[i];
@@ -41,11 +42,11 @@ static bool export_values(Secrets *secrets, const Paddock__SecretBundle *bundle,
         if (!variable)
             return false;
         secrets->variables[i] = variable;
-        values[i] = g_stpcpy(g_stpcpy(variable, secret->name), "=");
+        char *value = g_stpcpy(g_stpcpy(variable, secret->name), "=");
         if (secret->value.len > 0)
-            memcpy(values[i], secret->value.data, secret->value.len);
+            memcpy(value, secret->value.data, secret->value.len);
+        spellings_add(secrets->masks, value);
     }
-    secrets->masks = mask_set_new(values);
     secrets->bundle = bundle;
     return true;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proto/rules/bounds.h"
+#include "worker/attempt/censor.h"
 #include "worker/attempt/clip.h"
 #include "worker/sandbox/descriptor.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     Paddock__LogPiece__Stream name;
     int pipe;
     struct event *readable;
-    Masker *masker;
+    Censor *censor;
     Clip clip;
 } Stream;
 
@@ -60,9 +61,11 @@ static void on_clipped(void *context, const void *data, size_t size)
     evbuffer_add(stream->transcript->unsent, data, size);
 }
 
-static void on_masked(void *context, const void *data, size_t size)
+static void on_censored(void *context, const void *data, size_t size)
 {
-    clip_write(&((Stream *)context)->clip, data, size);
+    Stream *stream = context;
+    recap_output(stream->transcript->scope->gate->recap, stream->name, data, size);
+    clip_write(&stream->clip, data, size);
 }
 
 /* Takes what is oldest, up to `room` bytes once packed. */
@@ -164,7 +167,7 @@ static bool read_some(Stream *stream)
         close_pipe(stream);
     if (got <= 0)
         return false;
-    masker_write(stream->masker, buffer, got);
+    censor_write(stream->censor, buffer, got);
     if (stream->transcript->scope->masks)
         sodium_memzero(buffer, got);
     return true;
@@ -180,10 +183,12 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 
 static void open_stream(Stream *stream, uint64_t limit)
 {
-    const Scope *scope = stream->transcript->scope;
+    Scope *scope = stream->transcript->scope;
     stream->readable =
         event_new(scope->base, stream->pipe, EV_READ | EV_PERSIST, on_readable, stream);
-    stream->masker = masker_new(scope->masks, on_masked, stream);
+    stream->censor = censor_new(scope, on_censored, stream);
+    censor_start(stream->censor,
+                 stream->name == PADDOCK__LOG_PIECE__STREAM__STDOUT ? "stdout" : "stderr");
     clip_init(&stream->clip, limit, on_clipped, stream);
 }
 
@@ -212,7 +217,7 @@ void transcript_free(Transcript *transcript)
     for (Stream *stream = transcript->streams; stream < transcript->streams + 2; stream++) {
         close_pipe(stream);
         event_free(stream->readable);
-        masker_free(stream->masker);
+        censor_free(stream->censor);
         clip_clear(&stream->clip);
     }
     event_free(transcript->timer);
@@ -234,7 +239,7 @@ static Stream *find_stream(Transcript *transcript, Paddock__LogPiece__Stream nam
 bool transcript_write(Transcript *transcript, Paddock__LogPiece__Stream name, const void *data,
                       size_t size)
 {
-    masker_write(find_stream(transcript, name)->masker, data, size);
+    censor_write(find_stream(transcript, name)->censor, data, size);
     advance(transcript);
     return transcript_has_room(transcript);
 }
@@ -243,7 +248,7 @@ void transcript_tell(Transcript *transcript, const char *sentence)
 {
     if (transcript->ended)
         return;
-    /* Not through the stream's masker, where it could land in the middle of a secret. */
+    /* Not through the stream's censor, where it could land in the middle of a secret. */
     g_autoptr(Arena) arena = arena_new();
     char *line =
         arena_printf(arena, "paddock: %s\n", mask_text(transcript->scope->masks, arena, sentence));
@@ -263,7 +268,7 @@ void transcript_end(Transcript *transcript)
         while (stream->pipe >= 0 && read_some(stream))
             continue;
         close_pipe(stream);
-        masker_finish(stream->masker);
+        censor_finish(stream->censor);
         transcript->truncated |= clip_finish(&stream->clip);
     }
     event_del(transcript->timer);

@@ -1,5 +1,5 @@
 /*
- * What a job prints: read from its pipes, masked, clipped to the output limit, and sent to the
+ * What a job prints: read from its pipes, censored, clipped to the output limit, and sent to the
  * broker as its log while it runs. When the broker falls behind, the job waits.
  */
 #pragma once

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "proto/rules/names.h"
+#include "worker/gateway/outgoing.h"
 
 #define OUTCOME(name) PADDOCK__CALL_CLOSE__OUTCOME__##name
 #define VERDICT(name) PADDOCK__CALL_GRANT__VERDICT__##name
@@ -14,6 +15,7 @@ enum {
 typedef enum {
     CALL_QUEUED, /* for a seat and the permit */
     CALL_ASKING,
+    CALL_AWAITING_APPROVAL,
     CALL_ANSWERED, /* with GO or COUNT; waits for the permit */
     CALL_COUNTING,
     CALL_SENDING,
@@ -21,18 +23,19 @@ typedef enum {
     CALL_DONE,
 } CallState;
 
-struct Call {
+typedef struct {
+    const Task *task;
     Gate *gate;
-    GList node;
-    CallListener listener;
     CallState state;
-    struct event *step;
     Arena *arena;
+    Step step;
     Routes *routes; /* which `route` is among */
     const Route *route;
     Outgoing outgoing;
     Seat seat;
     uint32_t number; /* while the broker may have it open */
+    Petition *petition;
+    char *approval;
     Paddock__CallGrant *grant;
     bool uses_model;
     HttpTransfer *transfer;
@@ -41,7 +44,7 @@ struct Call {
     Reply *reply;
     int64_t abandon_at_us; /* 0 while the reply is wanted */
     CallFailure failure;   /* if it has a status */
-};
+} Call;
 
 static void close_at_broker(Call *call)
 {
@@ -56,6 +59,7 @@ static void close_at_broker(Call *call)
                         : sent       ? OUTCOME(UNANSWERED)
                                      : OUTCOME(UNSENT);
         close.status = call->status;
+        call->task->entry->call = sent ? call->number : 0;
         reply_finish(call->reply, call->failure.status == 0, call->arena, &close);
     }
     desk_close(gateway->desk, &close);
@@ -66,22 +70,20 @@ static void conclude(Call *call)
 {
     if (call->state == CALL_ASKING)
         link_forget(call->gate->gateway->link, call);
+    g_clear_pointer(&call->petition, petition_withdraw);
     if (call->number > 0)
         close_at_broker(call);
     g_clear_pointer(&call->transfer, http_transfer_free);
     desk_unseat(call->gate->gateway->desk, &call->seat);
     call->state = CALL_OVER;
-    event_active(call->step, 0, 0);
+    step_soon(&call->step);
 }
 
 /* The first failure is the one that counts. */
 static void note_failure(Call *call, CallFailure failure)
 {
-    if (call->failure.status)
-        return;
-    call->failure = failure;
-    call->failure.code = arena_strdup(call->arena, failure.code);
-    call->failure.message = mask_text(call->gate->masks, call->arena, failure.message);
+    if (!call->failure.status)
+        call->failure = failure_copy(call->arena, call->gate->masks, failure);
 }
 
 static void fail(Call *call, CallFailure failure)
@@ -130,20 +132,13 @@ static bool on_head(void *context, unsigned status, const HttpHeader *headers)
         note_failure(call, route_failure(call, &err));
         return false;
     }
-    if (!call->abandon_at_us)
-        call->listener.head(call->listener.context, status, passed);
+    call->task->listener.head(call->task->listener.context, status, passed);
     return true;
 }
 
 static bool on_data(void *context, const void *data, size_t size)
 {
     return reply_write(((Call *)context)->reply, data, size);
-}
-
-static bool pass_on(void *context, const void *data, size_t size)
-{
-    Call *call = context;
-    return call->abandon_at_us || call->listener.data(call->listener.context, data, size);
 }
 
 static void on_transferred(void *context, const Error *err)
@@ -183,7 +178,7 @@ static void on_counted(void *context, const Error *err)
     g_clear_pointer(&call->transfer, http_transfer_free);
     call->status = 0;
     call->state = CALL_QUEUED;
-    event_active(call->step, 0, 0);
+    step_soon(&call->step);
 }
 
 static const CallFailure *find_fault(const Call *call, const Route *now)
@@ -233,13 +228,69 @@ static void send_on(Call *call)
         receiver = (HttpReceiver){on_count_head, on_count_data, on_counted, call};
     } else {
         call->state = CALL_SENDING;
-        call->reply =
-            reply_new(call->route, call->outgoing.meter, call->gate->masks, pass_on, call);
+        call->reply = reply_new(call->route, call->outgoing.meter, call->gate->masks,
+                                call->task->listener.data, call->task->listener.context);
         request = outgoing_granted(&call->outgoing, call->route, call->grant);
         receiver = (HttpReceiver){on_head, on_data, on_transferred, call};
     }
     request.party = call->gate->tenant;
     call->transfer = http_transfer_start(call->gate->gateway->client, &request, receiver);
+}
+
+/* A resend can have other headers, and the meter must read those that were approved. */
+static bool adopt_approval(Call *call, const Paddock__Approval *approval, Error *err)
+{
+    if (!approval->proposal)
+        return error_set(err, ERROR_INTERNAL, "the broker did not say what was approved");
+    CallRequest request = call->task->request;
+    request.headers = outgoing_approved_headers(&call->outgoing, approval->proposal,
+                                                call->gate->masks, call->arena);
+    call->approval = arena_strdup(call->arena, approval->id);
+    g_clear_pointer(&call->count_reply, g_byte_array_unref);
+    outgoing_clear(&call->outgoing);
+    return outgoing_init(&call->outgoing, call->route, &request, err);
+}
+
+static void on_approval(void *context, const Paddock__Approval *approval,
+                        const Paddock__Decision *refusal, const Error *err)
+{
+    Call *call = context;
+    Error fault;
+    call->petition = NULL;
+    entry_decision(call->task->entry, refusal);
+    if (err || !adopt_approval(call, approval, &fault)) {
+        fail(call, failure_of(err ?: &fault));
+        return;
+    }
+    call->state = CALL_QUEUED;
+    desk_seat(call->gate->gateway->desk, &call->seat);
+    step_soon(&call->step);
+}
+
+static void await_approval(Call *call, const Paddock__Decision *decision)
+{
+    if (!refresh_route(call))
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    Error err;
+    desk_unseat(call->gate->gateway->desk, &call->seat);
+    call->state = CALL_AWAITING_APPROVAL;
+    if (!petition_start(&call->gate->petitioner,
+                        outgoing_propose(&call->outgoing, call->route, call->gate->masks, arena),
+                        decision, on_approval, call, &call->petition, &err))
+        fail(call, err.code == ERROR_INVALID ? (CallFailure){403, "denied", err.message}
+                                             : failure_of(&err));
+}
+
+static void pretend(Call *call)
+{
+    static const HttpHeader headers[] = {
+        {"Content-Type", JSON_TYPE}, {DRY_RUN_HEADER, "true"}, {NULL}};
+    const CallListener *listener = &call->task->listener;
+    call->task->entry->dry_run = true;
+    listener->head(listener->context, 200, headers);
+    listener->data(listener->context, "{}", strlen("{}"));
+    conclude(call);
 }
 
 static void on_granted(void *caller, uint32_t tag, const void *reply, const Error *err)
@@ -249,26 +300,29 @@ static void on_granted(void *caller, uint32_t tag, const void *reply, const Erro
     const Paddock__CallGrant *grant = reply;
     call->state = CALL_ANSWERED;
     if (err) {
-        bool invalid = err->code == ERROR_INVALID;
-        fail(call, (CallFailure){invalid ? 400 : 503, invalid ? "invalid_request" : "unavailable",
-                                 err->message, !invalid});
+        fail(call, failure_of(err));
         return;
     }
+    if (grant->verdict != VERDICT(COUNT))
+        entry_decision(call->task->entry, grant->decision);
     if (grant->verdict != VERDICT(GO))
         call->number = 0;
     if (grant->verdict == VERDICT(REFUSED)) {
         fail(call, (CallFailure){grant->status, grant->code, grant->message, grant->status == 429});
-        return;
-    }
-    if (grant->verdict != VERDICT(GO) && (!call->uses_model || call->count_reply)) {
+    } else if (grant->verdict == VERDICT(APPROVE) && grant->decision) {
+        await_approval(call, grant->decision);
+    } else if (grant->verdict == VERDICT(DRY_RUN)) {
+        pretend(call);
+    } else if (grant->verdict == VERDICT(GO) ||
+               (grant->verdict == VERDICT(COUNT) && call->uses_model && !call->count_reply)) {
+        call->grant = message_copy(call->arena, &grant->base);
+        step_soon(&call->step);
+    } else {
         fail(call,
              (CallFailure){
                  503, "unavailable",
                  "the broker's answer makes no sense to this worker; are they of one version?"});
-        return;
     }
-    call->grant = message_copy(call->arena, &grant->base);
-    event_active(call->step, 0, 0);
 }
 
 static void ask(Call *call)
@@ -280,17 +334,12 @@ static void ask(Call *call)
     open.call = call->number = ++call->gate->last_call;
     open.route = (char *)call->route->name;
     outgoing_describe(&call->outgoing, call->gate->masks, call->arena, &open);
-    open.refusal = call->failure.status ? (char *)call->failure.code : "";
+    open.refusal = call->task->refusal ? "deny_pattern" : (char *)call->failure.code;
+    open.approval = call->approval;
     call->uses_model = open.kind == PADDOCK__CALL_OPEN__KIND__MODEL;
     call->state = CALL_ASKING;
     desk_flush(gateway->desk);
     link_call(gateway->link, OP_CALL_OPEN, &open.base, on_granted, call, 0);
-}
-
-static void cut_off(Call *call)
-{
-    call->abandon_at_us = 1;
-    fail(call, (CallFailure){503, "unavailable", "the call was given up"});
 }
 
 static void read_on_or_cut_off(Call *call)
@@ -298,23 +347,22 @@ static void read_on_or_cut_off(Call *call)
     int64_t left_us = call->abandon_at_us - g_get_monotonic_time();
     if (left_us <= 0 || call->state != CALL_SENDING || !call->uses_model ||
         !http_transfer_was_sent(call->transfer)) {
-        cut_off(call);
+        fail(call, failure_given_up);
         return;
     }
-    event_add(call->step, &(struct timeval){left_us / SECOND_US, left_us % SECOND_US});
-    call_resume(call);
+    event_add(call->step.event, &(struct timeval){left_us / SECOND_US, left_us % SECOND_US});
 }
 
-static void on_step(evutil_socket_t fd, short what, void *context)
+static void on_step(void *context)
 {
-    (void)fd, (void)what;
     Call *call = context;
     if (call->state == CALL_OVER) {
         call->state = CALL_DONE;
-        call->listener.done(call->listener.context, call->failure.status ? &call->failure : NULL);
+        call->task->listener.done(call->task->listener.context,
+                                  call->failure.status ? &call->failure : NULL);
     } else if (call->state != CALL_DONE && call->abandon_at_us) {
         read_on_or_cut_off(call);
-    } else if (call->seat.state == SEAT_TAKEN && g_get_monotonic_time() < call->gate->deadline_us) {
+    } else if (gate_admits(call->gate, &call->seat)) {
         if (call->state == CALL_QUEUED)
             ask(call);
         else if (call->state == CALL_ANSWERED)
@@ -343,35 +391,50 @@ static bool prepare(Call *call, const CallRequest *request, Error *err)
                                  "a path starts with the name of one of the job's routes"));
 }
 
-Call *call_start(Gate *gate, const CallRequest *request, CallListener listener)
+static void *start(const Task *task)
 {
+    Gate *gate = task->gate;
     Call *call = g_new(Call, 1);
-    struct event *step = evtimer_new(gate->gateway->base, on_step, call);
-    *call = (Call){
-        gate, {step}, listener, CALL_QUEUED, step, arena_new(), .seat = {&gate->bench, step}};
-    g_queue_push_tail_link(&gate->calls, &call->node);
-    event_active(step, 0, 0);
+    *call = (Call){task, gate, CALL_QUEUED, arena_new()};
+    step_init(&call->step, gate, on_step, call);
+    step_soon(&call->step);
 
     /* One that is refused here still asks, for its audit row, and then fails as noted. */
     Error err;
-    if (!prepare(call, request, &err))
+    if (task->refusal)
+        note_failure(call, *task->refusal);
+    if (!prepare(call, &task->request, &err))
         note_failure(call, err.code == ERROR_FORBIDDEN
                                ? (CallFailure){403, "denied", err.message}
                                : (CallFailure){400, "invalid_request", err.message});
+    const char *model = call->outgoing.meter ? meter_call_model(call->outgoing.meter) : NULL;
+    task->entry->model = model ? mask_text(gate->masks, call->arena, model) : NULL;
+    call->seat = (Seat){&gate->bench, call->step.event};
     desk_seat(gate->gateway->desk, &call->seat);
     return call;
 }
 
-void call_free(Call *call)
+static void resume(void *performance)
 {
-    if (!call)
-        return;
+    Call *call = performance;
+    if (call->transfer)
+        http_transfer_resume(call->transfer);
+}
+
+static void abandon(void *performance, int64_t patience_us)
+{
+    Call *call = performance;
+    int64_t at_us = g_get_monotonic_time() + patience_us;
+    call->abandon_at_us = call->abandon_at_us ? MIN(call->abandon_at_us, at_us) : at_us;
+    step_soon(&call->step);
+}
+
+static void destroy(void *performance)
+{
+    Call *call = performance;
     if (call->state < CALL_OVER)
-        cut_off(call);
-    g_queue_unlink(&call->gate->calls, &call->node);
-    if (call->gate->calls.length == 0)
-        event_active(call->gate->wake, 0, 0);
-    event_free(call->step);
+        fail(call, failure_given_up);
+    step_clear(&call->step);
     reply_free(call->reply);
     g_clear_pointer(&call->count_reply, g_byte_array_unref);
     outgoing_clear(&call->outgoing);
@@ -380,15 +443,4 @@ void call_free(Call *call)
     g_free(call);
 }
 
-void call_resume(Call *call)
-{
-    if (call->transfer)
-        http_transfer_resume(call->transfer);
-}
-
-void call_abandon(Call *call, int64_t patience_us)
-{
-    int64_t at_us = g_get_monotonic_time() + patience_us;
-    call->abandon_at_us = call->abandon_at_us ? MIN(call->abandon_at_us, at_us) : at_us;
-    event_active(call->step, 0, 0);
-}
+const Performer call_performer = {start, resume, abandon, destroy};

@@ -2,32 +2,34 @@
 
 #include <event2/buffer.h>
 #include <event2/keyvalq_struct.h>
+#include <unistd.h>
 
-#include "proto/mapping/mapping.h"
+#include "proto/mapping/tree.h"
 #include "proto/rules/route.h"
-#include "worker/gateway/call.h"
+#include "worker/gateway/exchange.h"
+#include "worker/meter/meter.h"
 
 #define REQUEST_BYTES (64 * MIB)
-#define JSON_TYPE "application/json"
 
 static const HttpLoad most_of_an_attempt = {256, 2 * REQUEST_BYTES};
 
 struct Front {
     Gate *gate;
+    int listener;
+    Step loading; /* while connections wait for a replay's recording */
     HttpServer *server;
     Proxy *proxy;
     GQueue visits;
-    GQueue budget_askers; /* of HttpExchange; the broker is asked for the first */
     bool closed;
 };
 
-/* A call and the exchange that it answers. */
+/* An HTTP request, and the exchange that answers it. */
 typedef struct {
     GList node;
     Front *front;
     HttpExchange *exchange;
     char *route;
-    Call *call;
+    Exchange *call;
     bool replying;
 } Visit;
 
@@ -84,19 +86,19 @@ static void on_done(void *context, const CallFailure *failure)
     else
         refuse(visit->exchange, routes_find(visit->front->gate->routes, visit->route), failure);
     g_queue_unlink(&visit->front->visits, &visit->node);
-    call_free(visit->call);
+    exchange_free(visit->call);
     g_free(visit->route);
     g_free(visit);
 }
 
 static void on_drained(void *context)
 {
-    call_resume(((Visit *)context)->call);
+    exchange_resume(((Visit *)context)->call);
 }
 
 static void on_hung_up(void *context)
 {
-    call_abandon(((Visit *)context)->call, CALL_PATIENCE_US);
+    exchange_abandon(((Visit *)context)->call, CALL_PATIENCE_US);
 }
 
 /* `uri` starts with the route's name. */
@@ -119,50 +121,8 @@ static void start_visit(Front *front, HttpExchange *exchange, const char *uri)
                            (HttpHeader *)headers->data,
                            {evbuffer_get_length(body), evbuffer_pullup(body, -1)}};
     visit->call =
-        call_start(front->gate, &request, (CallListener){on_head, on_data, on_done, visit});
+        exchange_start(front->gate, &request, (CallListener){on_head, on_data, on_done, visit});
     http_exchange_watch(exchange, (HttpWatch){on_drained, on_hung_up, visit});
-}
-
-static void ask_for_budget(Front *front);
-
-static void on_budget(void *caller, uint32_t tag, const void *reply, const Error *err)
-{
-    (void)tag;
-    Front *front = caller;
-    HttpExchange *exchange = g_queue_pop_head(&front->budget_askers);
-    if (err) {
-        refuse(exchange, NULL, &(CallFailure){503, "unavailable", err->message, true});
-    } else {
-        g_autoptr(json_object) tree = mapping_to_json(reply);
-        g_autofree char *body = g_strconcat(tree_text(tree), "\n", NULL);
-        http_reply_text(exchange, 200, JSON_TYPE, body);
-    }
-    if (front->budget_askers.length > 0)
-        ask_for_budget(front);
-}
-
-static void ask_for_budget(Front *front)
-{
-    Gateway *gateway = front->gate->gateway;
-    Paddock__LeaseRequest request = PADDOCK__LEASE_REQUEST__INIT;
-    request.worker = link_identity(gateway->link);
-    request.lease = front->gate->lease;
-    desk_flush(gateway->desk);
-    link_call(gateway->link, OP_JOB_BUDGET, &request.base, on_budget, front, 0);
-}
-
-static void serve_own(Front *front, HttpExchange *exchange, const char *uri)
-{
-    if (!g_str_equal(uri, "/_/budget") || !g_str_equal(http_exchange_method(exchange), "GET")) {
-        refuse(exchange, NULL,
-               &(CallFailure){404, "not_found", "the gateway serves /ROUTE/... and GET /_/budget"});
-    } else if (front->budget_askers.length >= most_of_an_attempt.connections) {
-        refuse(exchange, NULL, &(CallFailure){429, "busy", "too many requests at once", true});
-    } else {
-        g_queue_push_tail(&front->budget_askers, exchange);
-        if (front->budget_askers.length == 1)
-            ask_for_budget(front);
-    }
 }
 
 static void serve(void *context, HttpExchange *exchange)
@@ -178,23 +138,42 @@ static void serve(void *context, HttpExchange *exchange)
         refuse(exchange, NULL, &(CallFailure){503, "unavailable", "the job has ended"});
     else if (!is_ours && proxy_wants(request))
         proxy_serve(front->proxy, http_exchange_surrender(exchange));
-    else if (uri[0] != '/' || !uri[1] || g_str_has_prefix(uri, "/_/"))
-        serve_own(front, exchange, uri);
+    else if (uri[0] != '/' || !uri[1])
+        start_visit(front, exchange, OWN_ROUTE "/");
     else
         start_visit(front, exchange, uri + 1);
 }
 
+static void open_up(Front *front)
+{
+    Gate *gate = front->gate;
+    Gateway *gateway = gate->gateway;
+    front->proxy =
+        proxy_new(gateway->proxies,
+                  (ProxyOptions){gateway->base, gateway->link, gate->lease, gate->masks, gate->tell,
+                                 gate->context, gate->recorder, &gate->petitioner, gate->replay});
+    front->server = http_server_new(
+        gateway->base, front->listener,
+        (HttpServerConfig){REQUEST_BYTES, most_of_an_attempt, &gateway->commons, serve, front});
+}
+
+static void on_loading(void *context)
+{
+    Front *front = context;
+    if (!replay_recording(front->gate->replay))
+        return;
+    step_clear(&front->loading);
+    open_up(front);
+}
+
 Front *front_new(Gate *gate, int listener)
 {
-    Gateway *gateway = gate->gateway;
-    Front *front = g_new0(Front, 1);
-    front->gate = gate;
-    front->proxy =
-        proxy_new(gateway->proxies, (ProxyOptions){gateway->base, gateway->link, gate->lease,
-                                                   gate->masks, gate->tell, gate->context});
-    front->server = http_server_new(
-        gateway->base, listener,
-        (HttpServerConfig){REQUEST_BYTES, most_of_an_attempt, &gateway->commons, serve, front});
+    Front *front = g_new(Front, 1);
+    *front = (Front){gate, listener};
+    if (gate->replay && !replay_recording(gate->replay))
+        step_init(&front->loading, gate, on_loading, front);
+    else
+        open_up(front);
     return front;
 }
 
@@ -203,7 +182,7 @@ void front_close(Front *front, int64_t patience_us)
     front->closed = true;
     g_clear_pointer(&front->proxy, proxy_free);
     for (GList *node = front->visits.head; node; node = node->next)
-        call_abandon(((Visit *)node->data)->call, patience_us);
+        exchange_abandon(((Visit *)node->data)->call, patience_us);
 }
 
 void front_free(Front *front)
@@ -216,10 +195,10 @@ void front_free(Front *front)
         next = node->next;
         on_done(node->data, &ended);
     }
-    if (front->budget_askers.length > 0)
-        link_forget(front->gate->gateway->link, front);
-    for (HttpExchange *exchange; (exchange = g_queue_pop_head(&front->budget_askers));)
-        refuse(exchange, NULL, &ended);
+    if (front->loading.event) {
+        step_clear(&front->loading);
+        close(front->listener);
+    }
     http_server_free(front->server);
     g_free(front);
 }

@@ -1,6 +1,6 @@
 /*
- * The HTTP server that a sandbox sees at $PADDOCK_GATEWAY: /ROUTE/... makes a call, /_/budget shows
- * the job's money, and proxy requests go to the hosts proxy.
+ * The HTTP server that a sandbox sees at $PADDOCK_GATEWAY: /ROUTE/... makes a call, /_/... is for
+ * the job's own affairs, and proxy requests go to the hosts proxy.
  */
 #pragma once
 
@@ -14,5 +14,6 @@ Front *front_new(Gate *gate, int listener);
 /* Cuts off every call. */
 void front_free(Front *front);
 
-/* For when the job is dead: starts nothing more, and abandons every call, as call_abandon does. */
+/* For when the job is dead: starts nothing more, and abandons every call, as exchange_abandon does.
+ */
 void front_close(Front *front, int64_t patience_us);

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "proto/rules/patterns.h"
 #include "worker/gateway/gateway.h"
 #include "worker/gateway/routes.h"
-#include "worker/trace/recorder.h"
+#include "worker/trace/recap.h"
+#include "worker/trace/replay.h"
 
 /* The owner sets the first group, leaves the rest zero, and calls gate_open. */
 typedef struct {
@@ -27,13 +27,28 @@ typedef struct {
 
     const Paddock__JobSpec *spec;
     Recorder *recorder; /* the owner adds its checkpoints and file changes */
-    Patterns *patterns; /* NULL without any */
+    Recap *recap;
+    Replay *replay; /* NULL unless the job is one */
+    Deny *deny;
+    Patterns *patterns; /* those of `deny`; NULL without any */
     Routes *routes;
     int64_t deadline_us;
-    GQueue calls; /* of each call's event, which has it look again at what it waits for */
+    GQueue steps;
     Bench bench;
-    uint32_t last_call;
+    Petitioner petitioner;
+    uint32_t last_call, last_exchange;
     bool told_of_shrinking;
+
+    GQueue tools;               /* the latest that were permitted */
+    GQueue savers, next_savers; /* who wait for this checkpoint, and for the one after */
+    bool is_saving;
+
+    /* Only of a prompt job. */
+    Arena *arena;
+    const char *corrections;
+    Paddock__Turn **turns;
+    size_t turn_count;
+    const char *answer; /* for its conversation */
 } Gate;
 
 /* Before the job starts. The spec outlives the gate. It takes the `deny` of the lease's grant. */
@@ -69,3 +84,23 @@ bool gate_settle(Gate *gate);
  * nothing if the gate was not opened.
  */
 void gate_finish(Gate *gate, Arena *arena, Paddock__Report *report);
+
+/* Whether the holder of the seat may turn to the broker now. */
+bool gate_admits(const Gate *gate, const Seat *seat);
+
+/*
+ * Work under way, which keeps the gate from settling. It is run from the event loop to look again
+ * at what it waits for: when it asks to be, and when the permit, the trace or a replay has moved
+ * on.
+ */
+typedef struct {
+    GList node;
+    Gate *gate;
+    struct event *event;
+    void (*run)(void *context);
+    void *context;
+} Step;
+
+void step_init(Step *step, Gate *gate, void (*run)(void *context), void *context);
+void step_clear(Step *step);
+void step_soon(Step *step);

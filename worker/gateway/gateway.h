@@ -3,7 +3,9 @@
 
 #include "common/http/client.h"
 #include "common/http/server.h"
+#include "worker/gateway/deny.h"
 #include "worker/gateway/desk.h"
+#include "worker/link/petition.h"
 #include "worker/proxy/proxy.h"
 #include "worker/sandbox/protocol.h"
 
@@ -17,6 +19,8 @@ typedef struct {
     HttpClient *client;
     ProxyPool *proxies;
     HttpCommons commons;
+    PetitionPool petitions;
+    Deny *latest_deny;
 } Gateway;
 
 MUST_CHECK bool gateway_new(struct event_base *base, Link *link, Gateway **ret_gateway, Error *err);

@@ -73,12 +73,39 @@ static bool is_sent(const Route *route, const char *connection, const char *name
            (!route_is_metered(route->config) || meter_keeps_header(route->config, name));
 }
 
+static size_t count_headers(const HttpHeader *headers)
+{
+    size_t count = 0;
+    while (headers[count].name)
+        count++;
+    return count;
+}
+
+HttpHeader *headers_copy(Arena *arena, const HttpHeader *headers)
+{
+    HttpHeader *copy = arena_array(arena, HttpHeader, count_headers(headers) + 1);
+    for (size_t i = 0; headers[i].name; i++)
+        copy[i] = (HttpHeader){arena_strdup(arena, headers[i].name),
+                               arena_strdup(arena, headers[i].value)};
+    return copy;
+}
+
+HttpHeader *headers_parse(Arena *arena, char *const *lines, size_t count)
+{
+    HttpHeader *headers = arena_array(arena, HttpHeader, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strcspn(lines[i], ":");
+        const char *value = lines[i] + length + (lines[i][length] == ':');
+        headers[i] = (HttpHeader){arena_copy(arena, lines[i], length),
+                                  arena_strdup(arena, value + (*value == ' '))};
+    }
+    return headers;
+}
+
 bool headers_for_request(Arena *arena, const Route *route, const HttpHeader *given,
                          const char ***ret_lines, Error *err)
 {
-    size_t count = 0;
-    while (given[count].name)
-        count++;
+    size_t count = count_headers(given);
     if (count > MOST_HEADERS)
         return error_set(err, ERROR_INVALID, "a request may have at most %d headers", MOST_HEADERS);
     if (lists(http_header_find(given, "Upgrade"), "websocket"))

@@ -8,5 +8,9 @@
 MUST_CHECK bool headers_for_request(Arena *arena, const Route *route, const HttpHeader *given,
                                     const char ***ret_lines, Error *err);
 
+HttpHeader *headers_copy(Arena *arena, const HttpHeader *headers);
+/* From lines of "Name: value". */
+HttpHeader *headers_parse(Arena *arena, char *const *lines, size_t count);
+
 /* Whether the job gets this one of a reply's `headers`. */
 bool headers_pass_back(const Route *route, const HttpHeader *headers, const char *name);

@@ -1,8 +1,10 @@
 #include "worker/gateway/outgoing.h"
 
 #include "common/base/units.h"
+#include "proto/rules/bounds.h"
 #include "proto/rules/route.h"
 #include "worker/gateway/headers.h"
+#include "worker/gateway/override.h"
 
 #define COUNT_TIMEOUT_US (30 * SECOND_US)
 
@@ -34,7 +36,8 @@ bool outgoing_init(Outgoing *outgoing, const Route *route, const CallRequest *re
     if (g_strv_contains(refused, method))
         return error_set(err, ERROR_FORBIDDEN, "a route does not carry %s", method);
     if (!target_parse(arena, request->target, &outgoing->target, err) ||
-        !headers_for_request(arena, route, request->headers, &outgoing->headers, err))
+        !headers_for_request(arena, route, request->headers, &outgoing->headers, err) ||
+        !override_check(request, err))
         return false;
     if (route->config->api == API(GIT))
         return target_check_git(&outgoing->target, method, &outgoing->writes, err);
@@ -60,6 +63,51 @@ void outgoing_describe(const Outgoing *outgoing, const MaskSet *masks, Arena *ar
         open->bounds->model = mask_text(masks, arena, open->bounds->model);
 }
 
+static char *join_url(Arena *arena, const Route *route, Target target)
+{
+    const char *url = route->config->url;
+    int url_length = (int)strlen(url) - (*target.path && g_str_has_suffix(url, "/"));
+    return arena_printf(arena, "%.*s%s%s%s", url_length, url, target.path, *target.query ? "?" : "",
+                        target.query);
+}
+
+static char *show_header(const MaskSet *masks, Arena *arena, const char *line)
+{
+    g_autofree char *valid = g_utf8_make_valid(mask_text(masks, arena, line), -1);
+    return arena_strdup(arena, valid);
+}
+
+Paddock__Proposal *outgoing_propose(const Outgoing *outgoing, const Route *route,
+                                    const MaskSet *masks, Arena *arena)
+{
+    Paddock__Proposal *proposal = message_new(arena, proposal);
+    proposal->route = (char *)route->name;
+    proposal->method = (char *)outgoing->method;
+    proposal->url = mask_text(masks, arena, join_url(arena, route, outgoing->target));
+    for (const char **line = outgoing->headers; *line; line++)
+        message_append(arena, proposal, headers, show_header(masks, arena, *line));
+    proposal->body = outgoing->body;
+    if (outgoing->body.len > PROPOSAL_BYTES)
+        return proposal;
+    g_autoptr(GString) body = g_string_new(NULL);
+    mask_append(masks, outgoing->body.data, outgoing->body.len, true, body);
+    proposal->body = (Bytes){body->len, arena_copy(arena, body->str, body->len)};
+    return proposal;
+}
+
+HttpHeader *outgoing_approved_headers(const Outgoing *outgoing, const Paddock__Proposal *approved,
+                                      const MaskSet *masks, Arena *arena)
+{
+    char **lines = arena_copy(arena, approved->headers, approved->n_headers * sizeof(char *));
+    for (const char **own = outgoing->headers; *own; own++) {
+        const char *shown = show_header(masks, arena, *own);
+        for (size_t i = 0; i < approved->n_headers; i++)
+            if (g_str_equal(shown, approved->headers[i]))
+                lines[i] = (char *)*own;
+    }
+    return headers_parse(arena, lines, approved->n_headers);
+}
+
 static const char **list_headers(const Outgoing *outgoing, const Route *route)
 {
     const char **lines =
@@ -79,12 +127,9 @@ static HttpRequest build(Outgoing *outgoing, const Route *route, Target target, 
 {
     g_clear_pointer(&outgoing->rewritten, g_bytes_unref);
     outgoing->rewritten = rewritten;
-    const char *url = route->config->url;
-    int url_length = (int)strlen(url) - (*target.path && g_str_has_suffix(url, "/"));
     HttpRequest request = {
         .method = outgoing->method,
-        .url = arena_printf(outgoing->arena, "%.*s%s%s%s", url_length, url, target.path,
-                            *target.query ? "?" : "", target.query),
+        .url = join_url(outgoing->arena, route, target),
         .ca = route->config->ca,
         .headers = list_headers(outgoing, route),
         .body = outgoing->body.data,

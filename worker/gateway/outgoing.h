@@ -5,14 +5,7 @@
 #include "worker/gateway/routes.h"
 #include "worker/gateway/target.h"
 #include "worker/meter/meter.h"
-
-typedef struct {
-    const char *route;
-    const char *method;
-    const char *target; /* what follows the route's name, with any query */
-    const HttpHeader *headers;
-    Bytes body; /* the only part that is not copied */
-} CallRequest;
+#include "worker/trace/entry.h"
 
 /* Starts as {0}. */
 typedef struct {
@@ -26,7 +19,7 @@ typedef struct {
     GBytes *rewritten;
 } Outgoing;
 
-/* Call outgoing_clear even if it fails. */
+/* The request's body is not copied. Call outgoing_clear even if it fails. */
 MUST_CHECK bool outgoing_init(Outgoing *outgoing, const Route *route, const CallRequest *request,
                               Error *err);
 void outgoing_clear(Outgoing *outgoing);
@@ -34,6 +27,14 @@ void outgoing_clear(Outgoing *outgoing);
 /* Fills in all that is about the request. */
 void outgoing_describe(const Outgoing *outgoing, const MaskSet *masks, Arena *arena,
                        Paddock__CallOpen *open);
+
+/* What an approver is shown. */
+Paddock__Proposal *outgoing_propose(const Outgoing *outgoing, const Route *route,
+                                    const MaskSet *masks, Arena *arena);
+
+/* The headers of an approved proposal, with the job's own in place of those that were masked. */
+HttpHeader *outgoing_approved_headers(const Outgoing *outgoing, const Paddock__Proposal *approved,
+                                      const MaskSet *masks, Arena *arena);
 
 /* These lack only the party, and last until the next of them, or until `route` goes. */
 HttpRequest outgoing_granted(Outgoing *outgoing, const Route *route,

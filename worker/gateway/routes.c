@@ -4,13 +4,14 @@
 
 #include "proto/rules/route.h"
 #include "worker/mask/guarded.h"
+#include "worker/mask/spellings.h"
 
 #define BASIC "Authorization: Basic "
 #define GIT_USER "x-access-token:"
 
 typedef Paddock__SecretBundle__Destination Destination;
 
-/* Enough for its header, and for any spelling of its secret. */
+/* Enough for its header, in either form. */
 static size_t room_for(const Destination *destination)
 {
     const char *header = destination->route->header;
@@ -36,22 +37,6 @@ static void write_basic(char *line, size_t room, const char *secret, char *scrat
                       end - scratch, sodium_base64_VARIANT_ORIGINAL);
 }
 
-/* As servers echo it: as it is, in a URL, and in JSON that escapes slashes. */
-static void mask_spellings(MaskSet *masks, const char *secret, char *scratch)
-{
-    mask_set_add(masks, secret);
-    char *end = scratch;
-    for (const char *at = secret; *at; at++) {
-        bool stays = g_ascii_isalnum(*at) || strchr("-._~", *at);
-        end += g_snprintf(end, sizeof "%00", stays ? "%c" : "%%%02X", (unsigned char)*at);
-    }
-    mask_set_add(masks, scratch);
-    end = scratch;
-    for (const char *at = secret; *at; at++)
-        end += g_snprintf(end, sizeof "\\/", strchr("/\\\"", *at) ? "\\%c" : "%c", *at);
-    mask_set_add(masks, scratch);
-}
-
 static void add_secret(Routes *routes, Route *route, const Destination *destination, char *line,
                        MaskSet *masks)
 {
@@ -67,7 +52,7 @@ static void add_secret(Routes *routes, Route *route, const Destination *destinat
     route->key_header = arena_copy(routes->arena, line, strcspn(line, ":"));
     route->key_line = http_has_controls(line) ? NULL : line;
 
-    mask_spellings(masks, secret, scratch);
+    spellings_add(masks, secret);
     if (!*header && strchr(secret, ':'))
         mask_set_add(masks, strchr(secret, ':') + 1);
     guarded_free(scratch);

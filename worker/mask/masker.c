@@ -307,11 +307,19 @@ static void append_text(void *text, const void *data, size_t size)
     g_string_append_len(text, data, (gssize)size);
 }
 
+void mask_append(const MaskSet *set, const void *data, size_t size, bool whole, GString *masked)
+{
+    if (size == 0)
+        return;
+    g_autoptr(Masker) masker = masker_new(set, append_text, masked);
+    masker_write(masker, data, size);
+    if (whole)
+        masker_finish(masker);
+}
+
 char *mask_text(const MaskSet *set, Arena *arena, const char *text)
 {
     g_autoptr(GString) masked = g_string_new(NULL);
-    g_autoptr(Masker) masker = masker_new(set, append_text, masked);
-    masker_write(masker, text, strlen(text));
-    masker_finish(masker);
+    mask_append(set, text, strlen(text), true, masked);
     return arena_strdup(arena, masked->str);
 }

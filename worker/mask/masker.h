@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/base/arena.h"
 
 #define MASK_TEXT "***"
@@ -25,6 +27,9 @@ void mask_set_add(MaskSet *set, const char *value);
 
 /* A masked copy of a whole text. `set` may be NULL. */
 char *mask_text(const MaskSet *set, Arena *arena, const char *text);
+
+/* The same for bytes. Unless they are `whole`, an end that may be the start of a secret is cut. */
+void mask_append(const MaskSet *set, const void *data, size_t size, bool whole, GString *masked);
 
 typedef void MaskerSink(void *context, const void *data, size_t size);
 

@@ -243,9 +243,6 @@ static char *write_prompt(json_object *request, const Paddock__JobSpec *spec,
     node_put_text(request, "model", spec->model);
     if (*spec->system)
         node_put_text(request, "system", spec->system);
-    json_object *message = node_append(request, "messages");
-    node_put_text(message, "role", "user");
-    node_put_text(message, "content", spec->prompt);
     if (spec->max_tokens)
         write_cap(NULL, request, spec->max_tokens->value);
     return g_strdup("/messages");
@@ -291,5 +288,6 @@ const Api anthropic_api = {
     .count_figure = "input_tokens",
     .write_error = write_error,
     .write_prompt = write_prompt,
+    .add_turn = api_add_turn,
     .read_answer = read_answer,
 };

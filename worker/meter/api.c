@@ -108,11 +108,30 @@ char *meter_error_body(const Paddock__Route *route, unsigned status, const char 
     return g_strdup(tree_text(body));
 }
 
+void api_add_message(json_object *request, const char *role, const char *text)
+{
+    json_object *message = node_append(request, "messages");
+    node_put_text(message, "role", role);
+    node_put_text(message, "content", text);
+}
+
+void api_add_turn(json_object *request, bool is_answer, const char *text)
+{
+    api_add_message(request, is_answer ? "assistant" : "user", text);
+}
+
 GBytes *meter_prompt_request(const Paddock__Route *route, const Paddock__JobSpec *spec,
-                             char **ret_path)
+                             Paddock__Turn *const *turns, size_t turn_count, char **ret_path)
 {
     g_autoptr(json_object) request = json_object_new_object();
-    g_autofree char *path = api_of(route)->write_prompt(request, spec, route->provider);
+    const Api *api = api_of(route);
+    g_autofree char *path = api->write_prompt(request, spec, route->provider);
+    for (size_t i = 0; i < turn_count; i++) {
+        api->add_turn(request, false, turns[i]->prompt);
+        /* Providers refuse a turn with no text. */
+        api->add_turn(request, true, *turns[i]->answer ? turns[i]->answer : "(no answer)");
+    }
+    api->add_turn(request, false, spec->prompt);
     *ret_path = g_strconcat(missing_version(route), path, NULL);
     return node_bytes(request);
 }

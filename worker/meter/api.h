@@ -34,8 +34,9 @@ typedef struct {
     const char *count_figure; /* in the reply to a count */
 
     void (*write_error)(json_object *body, unsigned status, const char *code, const char *message);
-    /* Gives the path below the version, for the caller to free. */
+    /* Writes all but the turns, and gives the path below the version, for the caller to free. */
     char *(*write_prompt)(json_object *request, const Paddock__JobSpec *spec, const char *provider);
+    void (*add_turn)(json_object *request, bool is_answer, const char *text);
     /* Appends the text, and gives the reason that the model stopped. */
     const char *(*read_answer)(json_object *reply, GString *answer);
 } Api;
@@ -43,6 +44,10 @@ typedef struct {
 extern const Api openai_api, anthropic_api, gemini_api;
 
 const Api *api_of(const Paddock__Route *route);
+
+/* A turn as OpenAI and Anthropic both write it. */
+void api_add_message(json_object *request, const char *role, const char *text);
+void api_add_turn(json_object *request, bool is_answer, const char *text);
 
 /* The length of a leading "/v1" or "/v1beta"; 0 if there is none. */
 size_t api_version_length(const char *path);

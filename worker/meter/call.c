@@ -206,3 +206,8 @@ void meter_count_reply(MeterCall *call, unsigned status, Bytes body)
         call->survey.fills_context || count > call->input ? bound : MIN(bound, call->input);
     call->survey.fills_context = false;
 }
+
+const char *meter_call_model(const MeterCall *call)
+{
+    return call->endpoint && call->endpoint->usage ? call->model : NULL;
+}

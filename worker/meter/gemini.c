@@ -223,15 +223,19 @@ static char *write_prompt(json_object *request, const Paddock__JobSpec *spec,
         json_object *system = node_put(request, "systemInstruction", json_object_new_object());
         node_put_text(node_append(system, "parts"), "text", spec->system);
     }
-    json_object *content = node_append(request, "contents");
-    node_put_text(content, "role", "user");
-    node_put_text(node_append(content, "parts"), "text", spec->prompt);
     if (spec->max_tokens)
         write_cap(NULL, request, spec->max_tokens->value);
     g_autofree char *model = g_uri_escape_string(
         spec->model + (g_str_has_prefix(spec->model, "models/") ? strlen("models/") : 0), NULL,
         false);
     return g_strdup_printf("/models/%s:generateContent", model);
+}
+
+static void add_turn(json_object *request, bool is_answer, const char *text)
+{
+    json_object *content = node_append(request, "contents");
+    node_put_text(content, "role", is_answer ? "model" : "user");
+    node_put_text(node_append(content, "parts"), "text", text);
 }
 
 static const char *read_answer(json_object *reply, GString *answer)
@@ -280,5 +284,6 @@ const Api gemini_api = {
     .count_figure = "totalTokens",
     .write_error = write_error,
     .write_prompt = write_prompt,
+    .add_turn = add_turn,
     .read_answer = read_answer,
 };

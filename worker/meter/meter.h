@@ -51,6 +51,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MeterCall, meter_call_free)
 /* Sets `kind`, `writes`, `bounds` and `needs`. A free call can have needs too. */
 void meter_call_describe(const MeterCall *call, Arena *arena, Paddock__CallOpen *open);
 
+/* NULL unless it is a model call. The call owns it. */
+const char *meter_call_model(const MeterCall *call);
+
 /* The query to send in place of the job's, without the "?"; "" for none. The call owns it. */
 const char *meter_call_query(const MeterCall *call);
 
@@ -90,9 +93,10 @@ void meter_reply_write(MeterReply *reply, const void *data, size_t size);
  */
 void meter_reply_finish(MeterReply *reply, Arena *arena, Paddock__CallClose *close);
 
-/* The JSON body of a `prompt` job's call, to POST to *ret_path below the route's url. */
+/* The JSON body of a `prompt` job's call, after any earlier turns, to POST to *ret_path below the
+ * route's url. */
 GBytes *meter_prompt_request(const Paddock__Route *route, const Paddock__JobSpec *spec,
-                             char **ret_path);
+                             Paddock__Turn *const *turns, size_t turn_count, char **ret_path);
 /* Headers that the API insists on, for a job that runs no code and has not set them itself. */
 const char *const *meter_default_headers(const Paddock__Route *route);
 /* The answer's text in a successful reply to that call. An error says why there is none. */

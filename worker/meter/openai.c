@@ -110,19 +110,11 @@ static void write_error(json_object *body, unsigned status, const char *code, co
     node_put_text(error, "code", code);
 }
 
-static void add_message(json_object *request, const char *role, const char *text)
-{
-    json_object *message = node_append(request, "messages");
-    node_put_text(message, "role", role);
-    node_put_text(message, "content", text);
-}
-
 static char *write_prompt(json_object *request, const Paddock__JobSpec *spec, const char *provider)
 {
     node_put_text(request, "model", spec->model);
     if (*spec->system)
-        add_message(request, "system", spec->system);
-    add_message(request, "user", spec->prompt);
+        api_add_message(request, "system", spec->system);
     if (spec->max_tokens)
         openai_write_chat_cap(provider, request, spec->max_tokens->value);
     return g_strdup(openai_chat.path);
@@ -163,5 +155,6 @@ const Api openai_api = {
     .count_figure = "input_tokens",
     .write_error = write_error,
     .write_prompt = write_prompt,
+    .add_turn = api_add_turn,
     .read_answer = read_answer,
 };

@@ -23,6 +23,11 @@ struct Passage {
     Opening opening;
     RefusalStatus refusal; /* 0 unless the worker refuses, for `reason` */
     char *reason;
+    Arena *arena;
+    Paddock__Decision *decision; /* the latest */
+    char *approval;
+    Petition *petition;
+    struct event *event; /* the job's hang-up while it waits for an approval; or a replay's turn */
     Lookup *lookup;
     Dial *dial;
     Relay *relay;
@@ -49,8 +54,22 @@ static void end(Passage *passage)
     passage->owner->ended(passage->owner->context, passage);
 }
 
+/* `refusal` may be NULL. */
+static void record(Passage *passage, const char *refusal)
+{
+    g_autofree char *authority = endpoint_format(&passage->endpoint);
+    Paddock__TraceEvent__Connection connection = PADDOCK__TRACE_EVENT__CONNECTION__INIT;
+    connection.host = authority;
+    connection.refusal = (char *)refusal;
+    connection.decision = passage->decision;
+    Paddock__TraceEvent event = PADDOCK__TRACE_EVENT__INIT;
+    event.connection = &connection;
+    recorder_add(passage->owner->options.recorder, &event);
+}
+
 static void fail(Passage *passage, RefusalStatus status, const char *sentence)
 {
+    record(passage, sentence);
     passage->owner->failed(passage->owner->context, &passage->endpoint, sentence);
     if (opening_is_tls(passage->opening))
         refusal_send_tls(passage->job_fd);
@@ -92,6 +111,7 @@ static void ask_broker(Passage *passage, LinkAnswer *answer)
     request.lease = options->lease;
     request.host = host;
     request.port = passage->endpoint.port;
+    request.approval = passage->approval;
     if (passage->reason)
         request.refusal = passage->reason;
     link_call(options->link, OP_HOST_OPEN, &request.base, answer, passage, 0);
@@ -147,6 +167,7 @@ static void on_dialled(void *context, int fd, int failure)
         return;
     }
     passage->server_fd = fd;
+    record(passage, NULL);
     RelaySide job = {passage->job_fd, passage->to_server};
     RelaySide server = {fd, passage->to_job};
     if (passage->is_tunnel) {
@@ -175,16 +196,70 @@ static void on_looked_up(void *context, const struct addrinfo *addresses, const 
                         "and ask for that");
 }
 
+static void fail_as_told(Passage *passage, const Error *err)
+{
+    fail(passage, err->code == ERROR_FORBIDDEN ? REFUSAL_FORBIDDEN : REFUSAL_BUSY, err->message);
+}
+
+static void on_decided(void *caller, uint32_t tag, const void *reply, const Error *err);
+
+static void on_approval(void *context, const Paddock__Approval *approval,
+                        const Paddock__Decision *refusal, const Error *err)
+{
+    Passage *passage = context;
+    passage->petition = NULL;
+    g_clear_pointer(&passage->event, event_free);
+    if (refusal)
+        passage->decision = message_copy(passage->arena, &refusal->base);
+    if (err) {
+        fail_as_told(passage, err);
+        return;
+    }
+    passage->approval = arena_strdup(passage->arena, approval->id);
+    ask_broker(passage, on_decided);
+}
+
+static void on_hung_up(evutil_socket_t fd, short what, void *passage)
+{
+    (void)fd, (void)what;
+    end(passage);
+}
+
+static void await_approval(Passage *passage)
+{
+    const ProxyOptions *options = &passage->owner->options;
+    g_autofree char *authority = endpoint_format(&passage->endpoint);
+    g_autofree char *host = g_ascii_strdown(authority, -1);
+    Paddock__Proposal proposal = PADDOCK__PROPOSAL__INIT;
+    proposal.host = host;
+    Error err;
+    if (!petition_start(options->petitioner, &proposal, passage->decision, on_approval, passage,
+                        &passage->petition, &err)) {
+        fail_as_told(passage, &err);
+        return;
+    }
+    record(passage, NULL);
+    passage->event = event_new(options->base, passage->job_fd, EV_CLOSED, on_hung_up, passage);
+    event_add(passage->event, NULL);
+    mark_prepared(passage);
+}
+
 static void on_decided(void *caller, uint32_t tag, const void *reply, const Error *err)
 {
     (void)tag;
     Passage *passage = caller;
     if (err) {
-        fail(passage, err->code == ERROR_FORBIDDEN ? REFUSAL_FORBIDDEN : REFUSAL_BUSY,
-             err->message);
+        fail_as_told(passage, err);
         return;
     }
-    passage->may_be_private = ((const Paddock__HostGrant *)reply)->may_be_private;
+    const Paddock__HostGrant *grant = reply;
+    if (grant->decision)
+        passage->decision = message_copy(passage->arena, &grant->decision->base);
+    if (petition_is_needed(grant->decision)) {
+        await_approval(passage);
+        return;
+    }
+    passage->may_be_private = grant->may_be_private;
     passage->lookup =
         lookup_start(passage->owner->resolver, &passage->endpoint, on_looked_up, passage);
 }
@@ -252,6 +327,7 @@ Passage *passage_new(const PassageOwner *owner, struct evhttp_request *request, 
         .connection = connection,
         .job_fd = bufferevent_getfd(socket),
         .server_fd = -1,
+        .arena = arena_new(),
         .to_server = evbuffer_new(),
         .to_job = evbuffer_new(),
         .is_tunnel = evhttp_request_get_command(request) == EVHTTP_REQ_CONNECT,
@@ -266,14 +342,30 @@ Passage *passage_new(const PassageOwner *owner, struct evhttp_request *request, 
     return passage;
 }
 
+static void on_replayed(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    Passage *passage = context;
+    g_autofree char *authority = endpoint_format(&passage->endpoint);
+    fail(passage, REFUSAL_FORBIDDEN, replay_refuse_host(passage->owner->options.replay, authority));
+}
+
 void passage_start(Passage *passage)
 {
-    ask_broker(passage, passage->refusal ? on_audited : on_decided);
+    const ProxyOptions *options = &passage->owner->options;
+    if (!options->replay) {
+        ask_broker(passage, passage->refusal ? on_audited : on_decided);
+        return;
+    }
+    passage->event = evtimer_new(options->base, on_replayed, passage);
+    event_active(passage->event, 0, 0);
 }
 
 void passage_free(Passage *passage)
 {
     link_forget(passage->owner->options.link, passage);
+    g_clear_pointer(&passage->petition, petition_withdraw);
+    g_clear_pointer(&passage->event, event_free);
     g_clear_pointer(&passage->lookup, lookup_cancel);
     g_clear_pointer(&passage->dial, dial_free);
     g_clear_pointer(&passage->relay, relay_free);
@@ -288,5 +380,6 @@ void passage_free(Passage *passage)
     evbuffer_free(passage->to_server);
     evbuffer_free(passage->to_job);
     g_free(passage->reason);
+    arena_free(passage->arena);
     g_free(passage);
 }

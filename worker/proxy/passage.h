@@ -1,6 +1,7 @@
 /*
- * One request to the proxy, from the job's connection to the host's. It asks the broker, looks the
- * name up, dials and relays, in that order, and audits a refusal before the job hears of it.
+ * One request to the proxy, from the job's connection to the host's. It asks the broker, waits for
+ * any approval, looks the name up, dials and relays, in that order, and audits a refusal before the
+ * job hears of it.
  */
 #pragma once
 

@@ -8,8 +8,8 @@
 
 #include <event2/http.h>
 
-#include "worker/link/link.h"
-#include "worker/mask/masker.h"
+#include "worker/link/petition.h"
+#include "worker/trace/replay.h"
 
 typedef struct ProxyPool ProxyPool; /* what a worker's proxies share */
 typedef struct Proxy Proxy;         /* of one attempt */
@@ -26,6 +26,9 @@ typedef struct {
     /* A sentence for the job's stderr, with no prefix or newline. Must not free the proxy. */
     void (*tell)(void *context, const char *sentence);
     void *context;
+    Recorder *recorder;
+    Petitioner *petitioner;
+    Replay *replay; /* if not NULL, it is ready, and every request is refused */
 } ProxyOptions;
 
 /* Cheap, and also for a job without `hosts`, whose requests the broker refuses. */

@@ -1,1 +1,1 @@
-paddock_library(worker_trace proto_rules worker_link worker_mask)
+paddock_library(worker_trace common_http proto_rules worker_link worker_mask)

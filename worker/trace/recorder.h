@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/base/units.h"
 #include "worker/link/link.h"
 
 /* Of one packed event. A remark stands in for a larger one. */

@@ -1,0 +1,60 @@
+#include "worker/mask/spellings.h"
+
+#include "worker/mask/guarded.h"
+
+#define UNRESERVED "-._~"
+
+static void spell_for_url(char *end, const char *value, const char *kept)
+{
+    for (; *value; value++) {
+        bool stays = g_ascii_isalnum(*value) || strchr(kept, *value);
+        end += g_snprintf(end, sizeof "%00", stays ? "%c" : "%%%02X",
+                          stays && *value == ' ' ? '+' : (unsigned char)*value);
+    }
+}
+
+static void spell_for_json(char *end, const char *value, const char *escaped)
+{
+    for (; *value; value++) {
+        bool escapes = strchr(escaped, *value);
+        const int letter = *value == '\n'   ? 'n'
+                           : *value == '\r' ? 'r'
+                           : *value == '\t' ? 't'
+                                            : *value;
+        end += g_snprintf(end, sizeof "\\n", escapes ? "\\%c" : "%c", letter);
+    }
+}
+
+static const struct {
+    void (*spell)(char *text, const char *value, const char *special);
+    const char *special;
+} spellings[] = {
+    {spell_for_url, UNRESERVED},     {spell_for_url, UNRESERVED "/"},
+    {spell_for_url, UNRESERVED " "}, {spell_for_json, "\\\"\n\r\t"},
+    {spell_for_json, "\\\"\n\r\t/"},
+};
+
+static bool has_one_spelling(const char *value)
+{
+    while (g_ascii_isalnum(*value) || (*value && strchr(UNRESERVED, *value)))
+        value++;
+    return !*value;
+}
+
+void spellings_add(MaskSet *set, const char *value)
+{
+    /* A replay's secrets are MASK_TEXT. Hiding that would shorten every row of asterisks. */
+    if (g_str_equal(value, MASK_TEXT)) {
+        mask_set_add(set, "%2A%2A%2A");
+        return;
+    }
+    mask_set_add(set, value);
+    if (has_one_spelling(value))
+        return;
+    char *scratch = guarded_alloc(strlen(value) * strlen("%00") + sizeof "%00");
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        spellings[i].spell(scratch, value, spellings[i].special);
+        mask_set_add(set, scratch);
+    }
+    guarded_free(scratch);
+}
