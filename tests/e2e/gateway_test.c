@@ -9,7 +9,8 @@ TestSuite(gateway, .timeout = 120);
 static void add_routes(Stack *stack, const char *tenant, const char *routes)
 {
     stack_ok(stack,
-             "paddock apply /dev/stdin <<END\ntenants: {%s: {routes: {%s}}}\nEND\n"
+             "paddock apply /dev/stdin <<END\ntenants: {%s: {rules: [{effect: permit, route: "
+             "'*'}], routes: {%s}}}\nEND\n"
              "printf " SECRET " | paddock secret set KEY --tenant %s",
              tenant, routes, tenant);
 }
