@@ -125,7 +125,7 @@ static void extend_subject(Scanner *scanner)
     for (char *at = subject->str + known; at < end; at++) {
         if ((uint8_t)*at < 0x80)
             continue;
-        size_t needed = g_utf8_skip[(uint8_t)*at], present = 1;
+        size_t needed = (uint8_t)g_utf8_skip[(uint8_t)*at], present = 1;
         while (present < needed && is_continuation(at[present]))
             present++;
         if (present < needed && at + present == end && !scanner->ended) {

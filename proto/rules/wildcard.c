@@ -53,12 +53,11 @@ bool wildcard_matches_path(const char *pattern, const char *path)
             taken = path;
             if (!*pattern)
                 return true;
-        } else if (!*path) {
-            return false;
-        } else if (*pattern && matches(pattern, next_segment(pattern), path, next_segment(path))) {
+        } else if (*path && *pattern &&
+                   matches(pattern, next_segment(pattern), path, next_segment(path))) {
             pattern = next_segment(pattern);
             path = next_segment(path);
-        } else if (after_any) {
+        } else if (*path && after_any) {
             pattern = after_any;
             path = taken = next_segment(taken);
         } else {
