@@ -52,9 +52,10 @@ bool audit_walk_end(AuditWalk *walk, const AuditHead *head)
         return audit_walk_fail(walk, "row %" PRId64 " is missing", last + 1);
     for (const AuditHead *old = walk->earlier; old < walk->earlier + walk->earlier_count; old++)
         if (last < old->number)
-            return audit_walk_fail(
-                walk, "row %" PRId64 " is missing: the chain had %" PRId64 " rows, and has been cut",
-                last + 1, old->number);
+            return audit_walk_fail(walk,
+                                   "row %" PRId64 " is missing: the chain had %" PRId64
+                                   " rows, and has been cut",
+                                   last + 1, old->number);
     if (!audit_head_is_signed(head, walk->chain, walk->public_key))
         return audit_walk_fail(walk, "the head is missing, or the broker did not sign it");
     if (last > head->number)
