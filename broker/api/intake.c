@@ -1,5 +1,6 @@
 #include "broker/api/intake.h"
 
+#include "broker/api/lineage.h"
 #include "broker/api/vetting.h"
 #include "broker/queue/batches.h"
 #include "broker/queue/cache.h"
@@ -8,16 +9,9 @@
 #include "proto/rules/job_spec.h"
 #include "proto/rules/limits.h"
 
-enum {
-    UNSEEN,
-    VISITING,
-    VISITED,
-    ACCEPTED
-};
-
 /* The new jobs of this intake. */
 typedef struct {
-    GHashTable *ids, *keys;
+    Siblings siblings;
     GHashTable *counts; /* by tenant */
     GHashTable *places; /* of the batch, that older jobs have */
 } Seen;
@@ -41,27 +35,10 @@ static void set_fault(Work *work, IntakeItem *item, const Error *cause)
     item->fault = arena_copy(work->commit->arena, cause, sizeof *cause);
 }
 
-static const char *parent_name(const IntakeItem *item, size_t index)
-{
-    return item->parents ? item->parents[index] : item->spec->after[index];
-}
-
 static uint32_t place_of(const Intake *intake, const IntakeItem *item)
 {
     uint32_t index = (uint32_t)(item - intake->items);
     return intake->places ? intake->places[index] : intake->first_place + index;
-}
-
-static void want_name(Work *work, const Tenant *tenant, const char *key, const char *id)
-{
-    Error ignored;
-    Uuid uuid;
-    if (*id && uuid_from_text(id, &uuid, &ignored))
-        cache_want_job(work->queue, work->fetch, tenant, &uuid);
-    if (*key) {
-        uuid = vault_hash(&tenant->vault, key);
-        cache_want_key(work->queue, work->fetch, tenant, &uuid);
-    }
 }
 
 static void want_places(Work *work, const Intake *intake)
@@ -118,12 +95,7 @@ void intake_want(Work *work, Intake *intake)
         if (!tenant)
             continue;
         cache_want_job(work->queue, work->fetch, tenant, &item->name.id);
-        want_name(work, tenant, item->spec->key, "");
-        if (!intake->lineage)
-            want_name(work, tenant, item->spec->workspace, item->spec->workspace);
-        for (size_t p = 0; p < item->spec->n_after; p++)
-            want_name(work, tenant, intake->lineage ? "" : parent_name(item, p),
-                      parent_name(item, p));
+        lineage_want(work, intake, tenant, item);
         if (intake->has_batch && (i == 0 || *item->spec->tenant || *item[-1].spec->tenant))
             cache_want_batch(work->queue, work->fetch, tenant, &intake->batch);
     }
@@ -137,11 +109,11 @@ static bool find_same(const Work *work, const Tenant *tenant, Seen *seen, Intake
 {
     const char *key = item->spec->key;
     item->job = queue_find(work->queue, tenant, &item->name.id);
-    item->same = item->job ? NULL : g_hash_table_lookup(seen->ids, &item->name);
+    item->same = item->job ? NULL : g_hash_table_lookup(seen->siblings.ids, &item->name);
     bool by_id = item->job || item->same;
     if (!by_id && *key) {
         item->job = queue_find_key(work->queue, &item->key_hash);
-        item->same = item->job ? NULL : g_hash_table_lookup(seen->keys, &item->key_hash);
+        item->same = item->job ? NULL : g_hash_table_lookup(seen->siblings.keys, &item->key_hash);
     }
     if ((!item->job && !item->same) ||
         uuid_equal(item->job ? &item->job->digest : &item->same->digest, &item->digest))
@@ -158,21 +130,6 @@ static bool find_same(const Work *work, const Tenant *tenant, Seen *seen, Intake
     return error_set(err, ERROR_CONFLICT,
                      "%s: conflict: \"%s\" is taken by job %s, whose spec differs; use another",
                      field, value, uuid_format(&item->job->id).text);
-}
-
-/* Whoever submitted a job that this one repeats cannot approve for this one either. */
-static Paddock__Lineage *start_lineage(Arena *arena, const Intake *intake)
-{
-    Paddock__Lineage *lineage = message_new(arena, lineage);
-    const Paddock__Lineage *old = intake->lineage;
-    if (old)
-        *lineage = *old;
-    lineage->n_parents = lineage->n_submitters = 0;
-    for (size_t i = 0; old && i < old->n_submitters; i++)
-        if (!g_str_equal(old->submitters[i], intake->holder->actor))
-            message_append(arena, lineage, submitters, old->submitters[i]);
-    message_append(arena, lineage, submitters, (char *)intake->holder->actor);
-    return lineage;
 }
 
 static bool check_item(Work *work, const Intake *intake, Seen *seen, IntakeItem *item, Error *err)
@@ -205,106 +162,15 @@ static bool check_item(Work *work, const Intake *intake, Seen *seen, IntakeItem 
             seen->places, GSIZE_TO_POINTER((uint64_t)tenant->id << 32 | place_of(intake, item))))
         return place_is_taken(err);
     item->is_new = true;
-    g_hash_table_insert(seen->ids, &item->name, item);
+    g_hash_table_insert(seen->siblings.ids, &item->name, item);
     if (*item->spec->key)
-        g_hash_table_insert(seen->keys, &item->key_hash, item);
-    return vetting_check_spec(work, item, start_lineage(work->commit->arena, intake), err);
-}
-
-/* A job that a spec names: an older one, or a new one of this intake. */
-typedef struct {
-    const Job *job;
-    IntakeItem *sibling;
-    Uuid id;
-} Relative;
-
-/* A name is an id before it is a key, or a job's key could pose as another's id. */
-static bool find_relative(const Work *work, const Intake *intake, const Seen *seen,
-                          const IntakeItem *item, const char *name, Relative *ret_found, Error *err)
-{
-    Relative found = {0};
-    if (uuid_from_text(name, &found.id, err)) {
-        found.sibling = g_hash_table_lookup(seen->ids, &(JobName){found.id, item->tenant->id});
-        found.job = queue_find(work->queue, item->tenant, &found.id);
-    }
-    if (!found.sibling && !found.job && !intake->lineage) {
-        Uuid key_hash = vault_hash(&item->tenant->vault, name);
-        found.sibling = g_hash_table_lookup(seen->keys, &key_hash);
-        found.job = queue_find_key(work->queue, &key_hash);
-    }
-    if (!found.sibling && !(found.job && handler_claims_cover(intake->claims, found.job)))
-        return error_set(err, ERROR_NOT_FOUND, "tenant %s has no job with the key or id \"%s\"",
-                         item->tenant->name, name);
-    found.id = found.sibling ? found.sibling->name.id : found.job->id;
-    *ret_found = found;
-    return true;
-}
-
-static bool check_files_kept(const Relative *parent, Error *err)
-{
-    Paddock__Result *result = NULL;
-    g_autoptr(Arena) arena = arena_new();
-    return parent->sibling || parent->job->state != STATE(SUCCEEDED) ||
-           job_content(parent->job, arena, &result, err) || !result || !result->had_files ||
-           error_prefix(err, "its files would be missing");
-}
-
-static void add_parent(Arena *arena, IntakeItem *item, const Relative *parent)
-{
-    item->parent_items[item->stored.lineage->n_parents] = parent->sibling;
-    message_append(arena, item->stored.lineage, parents,
-                   arena_strdup(arena, uuid_format(&parent->id).text));
-}
-
-/* A job that has not ended is waited for, as if it were in `after`. */
-static bool add_workspace(Work *work, const Intake *intake, const Seen *seen, IntakeItem *item,
-                          Error *err)
-{
-    Arena *arena = work->commit->arena;
-    Relative source = {0};
-    Paddock__JobSpec *its = NULL;
-    if (!find_relative(work, intake, seen, item, item->spec->workspace, &source, err))
-        return intake->parents_unsent;
-    if (source.sibling)
-        its = source.sibling->spec;
-    else if (!job_brief(source.job, arena, &its, err))
-        return false;
-    if (*its->user && !g_str_equal(its->user, item->spec->user))
-        return error_set(err, ERROR_FORBIDDEN,
-                         "\"%s\" is another user's job; only one with no user is for all",
-                         item->spec->workspace);
-    item->stored.lineage->workspace = arena_strdup(arena, uuid_format(&source.id).text);
-    if (source.sibling || !state_is_final(source.job->state)) {
-        add_parent(arena, item, &source);
-        item->stored.after = arena_array(arena, char *, ++item->stored.n_after);
-        for (size_t i = 0; i < item->stored.n_after; i++)
-            item->stored.after[i] =
-                i < item->spec->n_after ? item->spec->after[i] : item->spec->workspace;
-    }
-    return true;
-}
-
-static bool trace_lineage(Work *work, const Intake *intake, const Seen *seen, IntakeItem *item,
-                          Error *err)
-{
-    Arena *arena = work->commit->arena;
-    Paddock__Lineage *lineage = item->stored.lineage;
-    item->parent_items = arena_array(arena, IntakeItem *, item->spec->n_after + 1);
-    for (size_t i = 0; i < item->spec->n_after; i++) {
-        Relative parent = {0};
-        if (!(find_relative(work, intake, seen, item, parent_name(item, i), &parent, err) &&
-              check_files_kept(&parent, err)) &&
-            !intake->parents_unsent)
-            return error_prefix(err, "after");
-        add_parent(arena, item, &parent);
-    }
-    return !*item->spec->workspace || *lineage->workspace ||
-           add_workspace(work, intake, seen, item, err) || error_prefix(err, "workspace");
+        g_hash_table_insert(seen->siblings.keys, &item->key_hash, item);
+    return vetting_check_spec(work, item, lineage_start(work->commit->arena, intake), err);
 }
 
 static bool make_job(Work *work, const Intake *intake, Seen *seen, IntakeItem *item, Error *err)
 {
-    if (!trace_lineage(work, intake, seen, item, err))
+    if (!lineage_trace(work, intake, &seen->siblings, item, err))
         return false;
     Job *job = item->job = job_new(item->tenant, &item->name.id, &item->stored);
     job->digest = item->digest;
@@ -321,31 +187,13 @@ static bool make_job(Work *work, const Intake *intake, Seen *seen, IntakeItem *i
     return vetting_check_room(work, job, (int64_t)others, err);
 }
 
-/* Only new jobs can form a cycle, as a stored job's parents were there before it. */
-static bool check_cycles(IntakeItem *item, Error *err)
-{
-    bool acyclic = true;
-    item->visit = VISITING;
-    for (size_t i = 0; acyclic && item->parent_items && i < item->stored.n_after; i++) {
-        IntakeItem *parent = item->parent_items[i];
-        if (parent && parent->visit == VISITING)
-            acyclic = error_set(err, ERROR_INVALID,
-                                "after: \"%s\" closes a cycle, so none of its jobs could ever run",
-                                item->stored.after[i]);
-        else if (parent && parent->visit == UNSEEN)
-            acyclic = check_cycles(parent, err);
-    }
-    item->visit = VISITED;
-    return acyclic;
-}
-
 bool intake_check(Work *work, Intake *intake)
 {
     g_autoptr(GHashTable) ids = g_hash_table_new(job_name_hash, job_name_equal);
     g_autoptr(GHashTable) keys = g_hash_table_new(uuid_table_hash, uuid_table_equal);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) places = taken_places(work, intake);
-    Seen seen = {ids, keys, counts, places};
+    Seen seen = {{ids, keys}, counts, places};
     IntakeItem *end = intake->items + intake->count;
     Error fault;
     bool valid = true;
@@ -356,7 +204,7 @@ bool intake_check(Work *work, Intake *intake)
         if (!item->fault && item->is_new && !make_job(work, intake, &seen, item, &fault))
             set_fault(work, item, &fault);
     for (IntakeItem *item = intake->items; item < end; item++) {
-        if (!item->fault && item->visit == UNSEEN && !check_cycles(item, &fault))
+        if (!item->fault && !lineage_check_cycles(item, &fault))
             set_fault(work, item, &fault);
         valid &= !item->fault;
     }
@@ -372,35 +220,17 @@ void intake_discard(Intake *intake)
             g_clear_pointer(&item->job, job_free);
 }
 
-/* Gives a parent that has already ended without success, if there is one. */
-static const Job *join_parents(Work *work, const IntakeItem *item)
-{
-    const Paddock__Lineage *lineage = item->stored.lineage;
-    const Job *failed = NULL;
-    g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < lineage->n_parents; i++) {
-        Uuid id = uuid_of(lineage->parents[i]);
-        Job *parent = queue_find(work->queue, item->tenant, &id);
-        g_assert(parent);
-        if (!state_is_final(parent->state) && g_hash_table_add(joined, parent))
-            release_add_child(work->queue, work->commit, parent, item->job);
-        if (state_is_final(parent->state) && parent->state != STATE(SUCCEEDED))
-            failed = parent;
-    }
-    return failed;
-}
-
 /* Parents first, so that they are also older. */
 static void accept_item(Work *work, const Intake *intake, IntakeItem *item)
 {
-    if (!item->is_new || item->visit == ACCEPTED)
+    if (!item->is_new || item->is_accepted)
         return;
-    item->visit = ACCEPTED;
+    item->is_accepted = true;
     for (size_t i = 0; i < item->stored.n_after; i++)
         if (item->parent_items[i])
             accept_item(work, intake, item->parent_items[i]);
 
-    const Job *failed = item->stored.n_after > 0 ? join_parents(work, item) : NULL;
+    const Job *failed = item->stored.n_after > 0 ? lineage_join_parents(work, item) : NULL;
     item->job->approved = failed; /* so that nobody is asked in vain */
     queue_accept(work->queue, work->commit, item->job, &item->stored, intake->holder->actor);
     if (failed)

@@ -24,6 +24,7 @@ struct IntakeItem {
     IntakeItem *same;          /* an earlier item that is the same job */
     IntakeItem **parent_items; /* for each of `after`, if it is new in this intake */
     int visit;
+    bool is_accepted;
 };
 
 typedef struct {
