@@ -97,6 +97,7 @@ static void add_rooms(Arena *arena, const Intake *intake, Paddock__SubmitReply *
             room = message_new(arena, submit_reply__room);
             room->tenant = item->tenant->name;
             room->free = MAX(vetting_most_queued(item->tenant) - item->tenant->unfinished, 0);
+            room->judges_tags = policy_covers_jobs(item->tenant->policy);
             g_hash_table_insert(rooms, item->tenant, room);
             message_append(arena, reply, rooms, room);
         }

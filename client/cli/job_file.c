@@ -57,7 +57,7 @@ static bool names_what_is_stored(const Paddock__JobSpec *spec)
     return *spec->key || *spec->id;
 }
 
-/* Jobs of one shape differ only in what the tenant's settings have no say in. */
+/* Jobs of one shape differ only in what the tenant's settings, but for rules, have no say in. */
 static bool is_typical(Reading *reading, Arena *arena, const Paddock__JobSpec *spec)
 {
     if (names_what_is_stored(spec))

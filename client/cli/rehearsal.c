@@ -12,12 +12,13 @@ typedef struct {
 typedef struct {
     Room *rooms;         /* by the tenant's number in the file */
     GHashTable *numbers; /* a name that the file has -> its number */
+    bool tags_count;
 } Census;
 
 static bool count_rooms(const Pass *pass, G_GNUC_UNUSED const uint32_t *indexes,
                         const Paddock__SubmitReply *reply, G_GNUC_UNUSED Error *err)
 {
-    const Census *census = pass->context;
+    Census *census = pass->context;
     for (size_t i = 0; i < reply->n_rooms; i++) {
         const Paddock__SubmitReply__Room *told = reply->rooms[i];
         Room *room =
@@ -25,6 +26,7 @@ static bool count_rooms(const Pass *pass, G_GNUC_UNUSED const uint32_t *indexes,
         room->name = room->name ?: arena_strdup(pass->invocation->arena, told->tenant);
         room->free = told->free;
         room->known += told->known;
+        census->tags_count |= told->judges_tags;
     }
     return true;
 }
@@ -102,8 +104,9 @@ bool rehearsal_run(Invocation *invocation, JobFile *file, Paddock__BatchSpec *ba
     pass.request.dry_run = pass.request.parents_unsent = true;
     if (!parts_send(&pass, err))
         return false;
-    /* A fault of one job may be that of all of its shape, and each is to be named. */
-    if (file->source.fault_count > 0 && (pass.without & MARK_TYPICAL)) {
+    /* A fault of one job may be that of all of its shape, and each is to be named. Nor is a
+     * user or a label part of the shape. */
+    if ((file->source.fault_count > 0 || census.tags_count) && (pass.without & MARK_TYPICAL)) {
         pass.with = MARK_TYPICAL;
         pass.without = MARK_REPEAT;
         if (!parts_send(&pass, err))

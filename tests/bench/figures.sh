@@ -14,7 +14,8 @@ record() {
 summarise() {
     jq -rs '
         [.[] | . as $row
-            | {"jobs/s": .jobsPerSec, "p50 ms": .exitP50Ms, "p99 ms": .exitP99Ms, ms, "peak MiB": .peakMiB}
+            | {"jobs/s": .jobsPerSec, "p50 ms": .exitP50Ms, "p99 ms": .exitP99Ms, ms,
+               "µs": .worst_us, "peak MiB": .peakMiB}
             | to_entries[] | select(.value) | {workload: $row.workload, unit: .key, peer: $row.peer, value}]
         | group_by([.workload, .unit, .peer])[]
         | (map(.value) | sort) as $values

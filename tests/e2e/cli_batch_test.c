@@ -211,3 +211,14 @@ Test(cli_batch, filters_choose_the_same_jobs_for_list_cancel_and_retry)
     cr_assert_str_eq(json_at(retry, "/retry_of"), id);
     cr_assert_str_eq(json_at(retry, "/state"), "succeeded");
 }
+
+Test(cli_batch, a_long_file_with_one_job_that_a_rule_forbids_submits_nothing)
+{
+    g_autoptr(Stack) stack = stack_start("--no-worker", NULL);
+    stack_ok(stack,
+             "echo 'tenants: {default: {rules: [{effect: forbid, user: u2500}]}}' | paddock apply -"
+             " && seq 3000 | jq -c '{command: \"true\", user: \"u\\(.)\"}' > jobs.jsonl");
+    Outcome outcome = stack_run(stack, "paddock submit jobs.jsonl");
+    assert_contains(outcome.err, "line 2500: the policy of tenant default forbids this job");
+    cr_assert_str_eq(stack_sql(stack, "select count(*) from paddock.job"), "0");
+}

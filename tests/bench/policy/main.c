@@ -116,7 +116,8 @@ static bool run(const Flags *flags, Error *err)
         g_string_append_printf(figures, ", \"%s_us\": %.2f", shapes[i].name, mean_us);
         worst_us = MAX(worst_us, mean_us);
     }
-    printf("{\"rules\": %d, \"worst_us\": %.2f%s}\n", (int)rules, worst_us, figures->str);
+    printf("{\"peer\": \"paddock\", \"rules\": %d, \"worst_us\": %.2f%s}\n", (int)rules, worst_us,
+           figures->str);
     return true;
 }
 
