@@ -1,33 +1,13 @@
 /* Plain and git routes, from inside a sandbox, against the server in gateway/origin.py. */
-#include "tests/support/stack.h"
+#include "tests/e2e/origin.h"
 
 TestSuite(gateway, .timeout = 120);
 
-#define FIXTURES SOURCE_DIR "/tests/e2e/gateway/"
-#define SECRET "tok/4f9a1c77+e2b8d30561xy"
-
-static void add_routes(Stack *stack, const char *tenant, const char *routes)
-{
-    stack_ok(stack,
-             "paddock apply /dev/stdin <<END\ntenants: {%s: {rules: [{effect: permit, route: "
-             "'*'}], routes: {%s}}}\nEND\n"
-             "printf " SECRET " | paddock secret set KEY --tenant %s",
-             tenant, routes, tenant);
-}
-
-#define ROUTES                                                                                     \
-    "web: {url: '$ORIGIN/api', secret: KEY}, open: {url: '$ORIGIN/api/'},"                         \
-    "keyed: {url: '$ORIGIN/api', secret: KEY, header: 'X-Key: v1 {secret}'},"                      \
-    "code: {url: '$ORIGIN/git/acme', api: git, secret: KEY}"
-
-static Stack *origin_start(void)
+static Stack *start(void)
 {
     Stack *stack = stack_start("--no-worker", "PADDOCK_LEASE=5s", NULL);
-    stack_ok(stack, "touch seen.jsonl; cp '" FIXTURES "client.py' .\n"
-                    "python3 -B '" FIXTURES "origin.py' " SECRET " >origin.url 2>origin.log &");
-    g_autofree char *url = g_strdup(stack_eventually(stack, "grep ^http origin.url"));
-    stack_set_variable(stack, "ORIGIN", g_strchomp(url));
-    add_routes(stack, "default", ROUTES);
+    g_autofree char *url = g_strdup(origin_serve(stack));
+    origin_configure(stack, "default", ORIGIN_ROUTES, PERMIT_ALL);
 
     /* If the worker obeyed this, the server would see whole URLs in place of paths. */
     stack_set_variable(stack, "http_proxy", url);
@@ -38,63 +18,44 @@ static Stack *origin_start(void)
     return stack;
 }
 
-/* In the script, $G is the gateway. */
-static const char *run(Stack *stack, const char *flags, const char *script)
-{
-    stack_write(stack, "script", script);
-    return stack_ok(stack,
-                    "paddock run --file script --file client.py %s -- "
-                    "bash -ec 'G=$PADDOCK_GATEWAY; . ./script'",
-                    flags);
-}
-
-static void expect_text(const char *text, const char *expected)
-{
-    cr_expect_str_eq(text, expected, "it printed:\n%s\nand not:\n%s", text, expected);
-}
-
-static const char *seen(Stack *stack, const char *filter)
-{
-    return stack_ok(stack, "jq -r '%s' seen.jsonl", filter);
-}
-
 Test(gateway, the_secret_is_added_and_the_jobs_own_credentials_and_hop_headers_are_dropped)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    const char *out =
-        run(stack, "--route web --route keyed --route open",
-            "for route in web keyed open; do curl -fsS $G/$route/echo -X PATCH -d x -H 'Accept:' "
-            "-H 'User-Agent:' -H 'Authorization: mine' -H 'X-Key: mine' -H 'OpenAI-Project: p' "
-            "-H 'Connection: x-hop' -H 'X-Hop: 1' -H 'Accept-Encoding: br' -H 'Host: other' "
-            "-H 'X_HTTP_Method_Override: TRACE' -H 'Content-Type: a/b'; done");
+    const char *out = origin_run(
+        stack, "--route web --route keyed --route open",
+        "for route in web keyed open; do curl -fsS $G/$route/echo -X PATCH -d x -H 'Accept:' "
+        "-H 'User-Agent:' -H 'Authorization: mine' -H 'X-Key: mine' -H 'OpenAI-Project: p' "
+        "-H 'Connection: x-hop' -H 'X-Hop: 1' -H 'Accept-Encoding: br' -H 'Host: other' "
+        "-H 'X_HTTP_Method_Override: TRACE' -H 'Content-Type: a/b'; done");
 
     assert_contains(out, "\"authorization\": \"Bearer ***\"");
-    expect_text(seen(stack,
-                     "[.method, .path, (.headers | del(.host) | to_entries | sort_by(.key)[] "
-                     "| .key + \"=\" + .value)] | join(\" \")"),
-                "PATCH /api/echo accept=*/* accept-encoding=identity authorization=Bearer " SECRET
-                " content-length=1 content-type=a/b x-key=mine\n"
-                "PATCH /api/echo accept=*/* accept-encoding=identity content-length=1 "
-                "content-type=a/b x-key=v1 " SECRET "\n"
-                "PATCH /api/echo accept=*/* accept-encoding=identity content-length=1 "
-                "content-type=a/b x-key=mine\n");
+    expect_text(
+        origin_seen(stack, "[.method, .path, (.headers | del(.host) | to_entries | sort_by(.key)[] "
+                           "| .key + \"=\" + .value)] | join(\" \")"),
+        "PATCH /api/echo accept=*/* accept-encoding=identity authorization=Bearer " ORIGIN_SECRET
+        " content-length=1 content-type=a/b x-key=mine\n"
+        "PATCH /api/echo accept=*/* accept-encoding=identity content-length=1 "
+        "content-type=a/b x-key=v1 " ORIGIN_SECRET "\n"
+        "PATCH /api/echo accept=*/* accept-encoding=identity content-length=1 "
+        "content-type=a/b x-key=mine\n");
     stack_ok(stack, "jq -es 'all(\"http://\" + .headers.host == env.ORIGIN)' seen.jsonl");
 }
 
 Test(gateway, a_secret_in_a_reply_reaches_the_job_masked_however_it_is_sent)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
     /* Reversed, so that the masking of the job's own output cannot hide a leak. */
-    const char *out = run(stack, "--route web",
-                          "get() { curl -s \"${@:2}\" $G/web/$1 | rev; echo; }\n"
-                          "get leak/bytes; get leak/gzip; get leak/base64; get leak/bytes -r 0-9\n"
-                          "get leak/cut -w '%{exitcode}'\n"
-                          "get leak/unknown -w '%{exitcode}'\n"
-                          "get leak/part -o /dev/null -w '%{http_code}'\n"
-                          "get redirect -o /dev/null -w '%header{location}'\n"
-                          "echo " SECRET);
+    const char *out =
+        origin_run(stack, "--route web",
+                   "get() { curl -s \"${@:2}\" $G/web/$1 | rev; echo; }\n"
+                   "get leak/bytes; get leak/gzip; get leak/base64; get leak/bytes -r 0-9\n"
+                   "get leak/cut -w '%{exitcode}'\n"
+                   "get leak/unknown -w '%{exitcode}'\n"
+                   "get leak/part -o /dev/null -w '%{http_code}'\n"
+                   "get redirect -o /dev/null -w '%header{location}'\n"
+                   "echo " ORIGIN_SECRET);
 
     expect_text(out, "dne *** yek\ndne *** yek\ndne ==Q*** yek\ndne *** yek\n81 yek\n81\n205\n"
                      "***=yek?tegrat/ipa/\n***\n");
@@ -102,14 +63,14 @@ Test(gateway, a_secret_in_a_reply_reaches_the_job_masked_however_it_is_sent)
 
 Test(gateway, a_redirect_is_handed_back_and_tenants_share_no_cookie_or_connection)
 {
-    g_autoptr(Stack) stack = origin_start();
-    add_routes(stack, "acme", ROUTES);
+    g_autoptr(Stack) stack = start();
+    origin_configure(stack, "acme", ORIGIN_ROUTES, PERMIT_ALL);
     const char *script = "curl -so /dev/null $G/web/echo; curl -sw ' "
                          "%{http_code}%header{set-cookie}' $G/web/redirect";
 
-    expect_text(run(stack, "--route web", script), "moved 302");
-    expect_text(run(stack, "--route web --tenant acme", script), "moved 302");
-    expect_text(run(stack, "--route web", script), "moved 302");
+    expect_text(origin_run(stack, "--route web", script), "moved 302");
+    expect_text(origin_run(stack, "--route web --tenant acme", script), "moved 302");
+    expect_text(origin_run(stack, "--route web", script), "moved 302");
 
     expect_text(stack_ok(stack, "jq -cs '.[0].port as $first | map(.port == $first), "
                                 "any(.headers.cookie)' seen.jsonl"),
@@ -118,99 +79,103 @@ Test(gateway, a_redirect_is_handed_back_and_tenants_share_no_cookie_or_connectio
 
 Test(gateway, no_path_leaves_the_routes_url_and_what_a_route_cannot_carry_is_refused)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    const char *out =
-        run(stack, "--route web",
-            "try() { curl -so /dev/null -w '%{http_code} ' --request-target \"$@\" $G; }\n"
-            "for path in /.. /a/../../x /%2e%2E/x /..%2fx /%252e%252e/x '/..\\x' '/..;/x' /a%00 "
-            "@localhost/ :1/; do try \"/web$path\"; done; echo\n"
-            "try /web/echo -X TRACE; try /web/echo -H 'Upgrade: websocket'; try /open/echo; "
-            "try /_/other; echo\n"
-            "try /web/a/../echo/./%41%2fb?q=../1; try /web//localhost/@x; try $G/web/echo");
+    const char *out = origin_run(
+        stack, "--route web",
+        "try() { curl -so /dev/null -w '%{http_code} ' --request-target \"$@\" $G; }\n"
+        "for path in /.. /a/../../x /%2e%2E/x /..%2fx /%252e%252e/x '/..\\x' '/..;/x' /a%00 "
+        "@localhost/ :1/; do try \"/web$path\"; done; echo\n"
+        "try /web/echo -X TRACE; try /web/echo -H 'Upgrade: websocket'; try /open/echo; "
+        "try /_/other; echo\n"
+        "try /web/a/../echo/./%41%2fb?q=../1; try /web//localhost/@x; try $G/web/echo");
 
     expect_text(out, "400 400 400 400 400 400 400 400 400 400 \n403 400 403 404 \n200 200 200 ");
-    expect_text(seen(stack, ".path"), "/api/echo/A%2Fb?q=../1\n/api/localhost/@x\n/api/echo\n");
+    expect_text(origin_seen(stack, ".path"),
+                "/api/echo/A%2Fb?q=../1\n/api/localhost/@x\n/api/echo\n");
     assert_contains(stack_ok(stack, "paddock audit list --json | grep call.refuse"), "route=open");
 }
 
 Test(gateway, each_chunk_is_passed_on_as_it_arrives)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    expect_text(run(stack, "--route web", "python3 client.py steps"), "1\n2\n3\n");
+    expect_text(origin_run(stack, "--route web", "python3 client.py steps"), "1\n2\n3\n");
 }
 
 Test(gateway, a_job_that_stops_reading_holds_the_server_back_and_loses_nothing)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    expect_text(run(stack, "--route web", "python3 client.py stall"), "held back\n2048\n");
+    expect_text(origin_run(stack, "--route web", "python3 client.py stall"), "held back\n2048\n");
 }
 
 Test(gateway, a_plain_call_ends_when_the_job_hangs_up_or_ends)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    expect_text(run(stack, "--route web", "python3 client.py hang_up"), "noticed\n");
-    run(stack, "--route web",
-        "curl -sN -D head $G/web/steps & until [ -s head ]; do sleep .01; done");
+    expect_text(origin_run(stack, "--route web", "python3 client.py hang_up"), "noticed\n");
+    origin_run(stack, "--route web",
+               "curl -sN -D head $G/web/steps & until [ -s head ]; do sleep .01; done");
 
     expect_text(stack_sql(stack, "select count(*) from paddock.hold"), "0");
 }
 
 Test(gateway, a_post_that_gets_no_reply_is_not_sent_twice)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
     const char *out =
-        run(stack, "--route web", "curl -so x $G/web/echo; curl -si -d x $G/web/drop");
+        origin_run(stack, "--route web", "curl -so x $G/web/echo; curl -si -d x $G/web/drop");
 
     assert_contains(out, "502 Bad Gateway");
     assert_contains(out, "closed the connection without a reply");
-    expect_text(seen(stack, ".path"), "/api/echo\n/api/drop\n");
+    expect_text(origin_seen(stack, ".path"), "/api/echo\n/api/drop\n");
 }
 
 Test(gateway, large_requests_pass_up_to_the_cap_and_a_job_cannot_hoard_them)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    expect_text(run(stack, "--route web", "python3 client.py uploads; python3 client.py hoard"),
-                "True\nTrue\n413 a request may have at most 64MiB; send less at a time\n"
-                "HTTP/1.1 503\n200\n");
+    expect_text(
+        origin_run(stack, "--route web", "python3 client.py uploads; python3 client.py hoard"),
+        "True\nTrue\n413 a request may have at most 64MiB; send less at a time\n"
+        "HTTP/1.1 503\n200\n");
 }
 
 Test(gateway, connections_and_calls_past_the_bounds_wait_and_requests_may_be_pipelined)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
 
-    expect_text(run(stack, "--route web", "python3 client.py crowd; python3 client.py pipeline"),
-                "300\n['200', '302', '200'] True False\nkey *** end\n");
+    expect_text(
+        origin_run(stack, "--route web", "python3 client.py crowd; python3 client.py pipeline"),
+        "300\n['200', '302', '200'] True False\nkey *** end\n");
 }
 
 Test(gateway, a_running_job_gets_a_rotated_secret_and_both_are_masked)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
     stack_ok(stack, "(until [ -s seen.jsonl ]; do sleep .02; done\n"
                     "printf rotated-8d1f0b6a | paddock secret set KEY --tenant default) &>log &");
 
-    const char *out = run(stack, "--route web --wall 30s",
-                          "until curl -s $G/web/echo/rotated-8d1f0b6a | grep -qF 'echo/***'; do "
-                          "sleep .05; done\n"
-                          "curl -s $G/web/leak | rev; echo; echo rotated-8d1f0b6a " SECRET);
+    const char *out =
+        origin_run(stack, "--route web --wall 30s",
+                   "until curl -s $G/web/echo/rotated-8d1f0b6a | grep -qF 'echo/***'; do "
+                   "sleep .05; done\n"
+                   "curl -s $G/web/leak | rev; echo; echo rotated-8d1f0b6a " ORIGIN_SECRET);
 
     expect_text(out, "dne *** yek\n*** ***\n");
     expect_text(stack_ok(stack, "jq -r .headers.authorization seen.jsonl | uniq"),
-                "Bearer " SECRET "\nBearer rotated-8d1f0b6a\n");
+                "Bearer " ORIGIN_SECRET "\nBearer rotated-8d1f0b6a\n");
 }
 
 Test(gateway, a_private_repository_is_cloned_and_pushed_to_at_either_url_with_no_token)
 {
-    g_autoptr(Stack) stack = origin_start();
+    g_autoptr(Stack) stack = start();
     stack_ok(stack, "git init -q --bare -b main repositories/acme/app.git && "
                     "! GIT_TERMINAL_PROMPT=0 git ls-remote $ORIGIN/git/acme/app.git");
 
-    const char *out = run(
+    const char *out = origin_run(
         stack,
         "--route code --env ORIGIN=$ORIGIN --env GIT_CONFIG_COUNT=1 "
         "--env GIT_CONFIG_KEY_0=user.name --env GIT_CONFIG_VALUE_0=job --env EMAIL=job@example.org",
@@ -231,22 +196,24 @@ Test(gateway, a_private_repository_is_cloned_and_pushed_to_at_either_url_with_no
 Test(gateway, a_route_to_nginx_needs_a_certificate_that_is_trusted_and_for_its_host)
 {
     g_autoptr(Stack) stack = stack_start("", NULL);
-    g_autofree char *port = g_strdup(stack_ok(stack, "'" FIXTURES "nginx-tls'"));
+    g_autofree char *port = g_strdup(stack_ok(stack, "'" ORIGIN_FIXTURES "nginx-tls'"));
     stack_set_variable(stack, "PORT", g_strchomp(port));
-    stack_ok(stack, "cp '" FIXTURES "client.py' .");
-    add_routes(
+    stack_ok(stack, "cp '" ORIGIN_FIXTURES "client.py' .");
+    origin_configure(
         stack, "default",
         "good: {url: 'https://localhost:$PORT', secret: KEY, ca: $(jq -Rs . certificate.pem)},"
         "stranger: {url: 'https://localhost:$PORT', secret: KEY},"
         "misnamed: {url: 'https://127.0.0.1:$PORT', secret: KEY, "
-        "ca: $(jq -Rs . certificate.pem)}");
+        "ca: $(jq -Rs . certificate.pem)}",
+        PERMIT_ALL);
 
-    expect_text(run(stack, "--route good --route stranger --route misnamed",
-                    "curl -s $G/good/ $G/good/\n"
-                    "for route in stranger misnamed; do curl -sw '%{http_code}' $G/$route/ | "
-                    "grep -o 'certificate is not trusted\\|^502'; done"),
-                "1 Bearer ***\n2 Bearer ***\ncertificate is not trusted\n502\n"
-                "certificate is not trusted\n502\n");
+    expect_text(
+        origin_run(stack, "--route good --route stranger --route misnamed",
+                   "curl -s $G/good/ $G/good/\n"
+                   "for route in stranger misnamed; do curl -sw '%{http_code}' $G/$route/ | "
+                   "grep -o 'certificate is not trusted\\|^502'; done"),
+        "1 Bearer ***\n2 Bearer ***\ncertificate is not trusted\n502\n"
+        "certificate is not trusted\n502\n");
     expect_text(stack_ok(stack, "wc -l <access.log"), "2\n");
 
     /* The worker gives up root, and the scratch folder is closed to others. */
@@ -254,5 +221,5 @@ Test(gateway, a_route_to_nginx_needs_a_certificate_that_is_trusted_and_for_its_h
     stack_down(stack);
     stack_set_variable(stack, "SSL_CERT_FILE", stack_path(stack, "certificate.pem"));
     stack_up(stack, "");
-    expect_text(run(stack, "--route stranger", "curl -s $G/stranger/"), "1 Bearer ***\n");
+    expect_text(origin_run(stack, "--route stranger", "curl -s $G/stranger/"), "1 Bearer ***\n");
 }

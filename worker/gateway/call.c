@@ -181,37 +181,17 @@ static void on_counted(void *context, const Error *err)
     step_soon(&call->step);
 }
 
-static const CallFailure *find_fault(const Call *call, const Route *now)
-{
-    static const CallFailure changed = {503, "unavailable", "the route has just changed; try again",
-                                        true};
-    static const CallFailure expired = {
-        503, "unavailable",
-        "the job's secrets have expired on this worker; check its clock and the broker's log",
-        true};
-    static const CallFailure unfit = {
-        403, "denied",
-        "the route's secret has a control character, and cannot go in a header; set it again"};
-    if (!now || !g_str_equal(now->config->url, call->route->config->url) ||
-        now->config->api != call->route->config->api)
-        return &changed;
-    if (call->gate->routes->expires_at_us <= g_get_real_time())
-        return &expired;
-    return now->key_header && !now->key_line ? &unfit : NULL;
-}
-
 /* A call can wait for minutes, and must leave with the latest secret. */
 static bool refresh_route(Call *call)
 {
-    const Route *now = routes_find(call->gate->routes, call->route->name);
-    const CallFailure *fault = find_fault(call, now);
+    const CallFailure *fault = failure_of_route(call->gate->routes, call->route);
     if (fault) {
         fail(call, *fault);
         return false;
     }
+    call->route = routes_find(call->gate->routes, call->route->name);
     routes_unref(call->routes);
     call->routes = routes_ref(call->gate->routes);
-    call->route = now;
     return true;
 }
 
@@ -286,10 +266,8 @@ static void pretend(Call *call)
 {
     static const HttpHeader headers[] = {
         {"Content-Type", JSON_TYPE}, {DRY_RUN_HEADER, "true"}, {NULL}};
-    const CallListener *listener = &call->task->listener;
     call->task->entry->dry_run = true;
-    listener->head(listener->context, 200, headers);
-    listener->data(listener->context, "{}", strlen("{}"));
+    task_reply(call->task, 200, headers, "{}");
     conclude(call);
 }
 
@@ -371,12 +349,6 @@ static void on_step(void *context)
 }
 
 /* A route that the job lacks is asked for all the same, so that the broker audits its refusal. */
-static const Route *imagine_route(Arena *arena, const char *name)
-{
-    Route route = {arena_strdup(arena, name), message_new(arena, route)};
-    return arena_copy(arena, &route, sizeof route);
-}
-
 static bool prepare(Call *call, const CallRequest *request, Error *err)
 {
     bool is_name = name_check(request->route, err);
@@ -384,7 +356,7 @@ static bool prepare(Call *call, const CallRequest *request, Error *err)
     if (call->route)
         call->routes = routes_ref(call->gate->routes);
     else
-        call->route = imagine_route(
+        call->route = routes_imagine(
             call->arena, is_name ? mask_text(call->gate->masks, call->arena, request->route) : "");
     return outgoing_init(&call->outgoing, call->route, request, err) &&
            (is_name || error_set(err, ERROR_INVALID,

@@ -47,10 +47,16 @@ typedef struct {
     void (*free)(void *performance);
 } Performer;
 
+/* Gives the listener a whole reply, but not `done`. */
+void task_reply(const Task *task, unsigned status, const HttpHeader *headers, const char *body);
+
 extern const CallFailure failure_given_up;
 
 /* For an error of the broker's, or a fault in the request. The message is not copied. */
 CallFailure failure_of(const Error *err);
+
+/* NULL if a call that was made for `was` can leave on the route of that name in `routes`. */
+const CallFailure *failure_of_route(const Routes *routes, const Route *was);
 
 /* Masked, and with its texts in the arena. */
 CallFailure failure_copy(Arena *arena, const MaskSet *masks, CallFailure failure);

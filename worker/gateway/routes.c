@@ -104,3 +104,9 @@ const Route *routes_find(const Routes *routes, const char *name)
             return &routes->items[i];
     return NULL;
 }
+
+const Route *routes_imagine(Arena *arena, const char *name)
+{
+    Route route = {arena_strdup(arena, name), message_new(arena, route)};
+    return arena_copy(arena, &route, sizeof route);
+}

@@ -27,3 +27,6 @@ void routes_unref(Routes *routes);
 
 /* `routes` may be NULL. */
 const Route *routes_find(const Routes *routes, const char *name);
+
+/* One with only a name. */
+const Route *routes_imagine(Arena *arena, const char *name);

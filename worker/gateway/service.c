@@ -118,7 +118,7 @@ static void serve_budget(Service *service)
     service_ask(service, OP_JOB_BUDGET, &request.base, on_budget);
 }
 
-static const ServicePath budget_path = {"GET", "/budget", .serve = serve_budget};
+static const ServicePath budget_path = {"GET", "/budget", KIB, .serve = serve_budget};
 
 static const ServicePath *const paths[] = {&budget_path,      &checkpoint_path, &tool_check_path,
                                            &tool_result_path, &note_add_path,   &note_search_path};
@@ -154,12 +154,11 @@ static void read_request(Service *service)
         service_fail(service, *service->task->refusal);
     else if (!path)
         service_fail(service, unknown);
-    else if (service->task->request.body.len > MAX(path->body_bytes, (size_t)KIB))
-        service_fail(
-            service,
-            (CallFailure){413, "limit",
-                          arena_printf(service->arena, "this body may have at most %s",
-                                       size_format(MAX((int64_t)path->body_bytes, KIB)).text)});
+    else if (service->task->request.body.len > path->body_bytes)
+        service_fail(service,
+                     (CallFailure){413, "limit",
+                                   arena_printf(service->arena, "this body may have at most %s",
+                                                size_format((int64_t)path->body_bytes).text)});
     else if (!path->read || path->read(service, &err))
         service_again(service);
     else
@@ -174,10 +173,9 @@ static void reply(Service *service)
         {"x-should-retry", "false"}, {"Content-Type", JSON_TYPE}, {NULL}};
     const CallListener *listener = &service->task->listener;
     service->state = SERVICE_DONE;
-    if (service->body) {
-        listener->head(listener->context, service->status, headers + (service->status == 200));
-        listener->data(listener->context, service->body, strlen(service->body));
-    }
+    if (service->body)
+        task_reply(service->task, service->status, headers + (service->status == 200),
+                   service->body);
     listener->done(listener->context, service->body ? NULL : &service->failure);
 }
 

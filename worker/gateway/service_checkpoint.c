@@ -38,4 +38,4 @@ void gate_checkpointed(Gate *gate, const Paddock__Checkpoint *checkpoint, const 
     take_next(gate);
 }
 
-const ServicePath checkpoint_path = {"POST", "/checkpoint", .serve = serve, .leave = leave};
+const ServicePath checkpoint_path = {"POST", "/checkpoint", KIB, .serve = serve, .leave = leave};

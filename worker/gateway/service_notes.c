@@ -84,4 +84,4 @@ static void serve(Service *service)
 }
 
 const ServicePath note_add_path = {"POST", "/notes", BODY_BYTES, read_note, serve};
-const ServicePath note_search_path = {"GET", "/notes", .read = read_search, .serve = serve};
+const ServicePath note_search_path = {"GET", "/notes", KIB, read_search, serve};

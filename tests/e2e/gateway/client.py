@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import json
 import os
+import random
 import re
 import socket
 import sys
@@ -95,6 +96,23 @@ def pipeline():
         text = connection.makefile().read()
     print(re.findall(r"HTTP/1.. (\d+)", text), "Content-Length: 5\n" in text, "moved" in text)
     print(text.splitlines()[-1])
+
+
+def many():
+    """Overlapping calls, some of them alike, in an order that differs from run to run."""
+    paths = [f"/echo/{number % 150}" for number in range(300)]
+    random.shuffle(paths)
+    with ThreadPoolExecutor(8) as pool:
+        replies = pool.map(lambda path: json.loads(fetch(path))["path"] == "/api" + path, paths)
+        print(sum(replies))
+
+
+def deletions():
+    """More calls wait for an approval than an attempt has seats, and a read gets past them."""
+    waiting = [ask(f"/echo/{number}", "DELETE") for number in range(70)]
+    fetch("/wait/asked")
+    print(json.loads(fetch("/echo/read"))["path"], flush=True)
+    print([each.getresponse().status for each in waiting].count(200))
 
 
 globals()[sys.argv[1]]()

@@ -49,6 +49,7 @@ class Handler(BaseHTTPRequestHandler):
             "path": self.path,
             "headers": {name.lower(): value for name, value in self.headers.items()},
             "digest": hashlib.sha256(self.body).hexdigest(),
+            "body": self.body[:1000].decode(errors="replace"),
             "port": self.client_address[1],
         }
         with open("seen.jsonl", "a") as log:
@@ -111,6 +112,12 @@ class Handler(BaseHTTPRequestHandler):
         for state["flooded"] in range(1, FLOOD_BLOCKS + 1):
             self.chunk(BLOCK)
         self.chunk(b"")
+
+    def serve_blocks(self, count):
+        self.reply(BLOCK * int(count))
+
+    def serve_say(self, text):
+        self.reply(bytes.fromhex(text))
 
     def serve_wait(self, name):
         events[name].wait()
