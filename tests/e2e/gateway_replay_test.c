@@ -32,7 +32,8 @@ static json_object *replay(Stack *stack)
 static json_object *expect_match(Stack *stack)
 {
     json_object *job = replay(stack);
-    cr_expect_str_eq(json_at(job, "/replay/result"), "matches", "%s", tree_text(job));
+    cr_expect_str_eq(json_at(job, "/replay/result"), "matches", "%s",
+                     json_at(job, "/replay/difference"));
     return job;
 }
 
@@ -42,7 +43,8 @@ Test(gateway_replay, it_matches_whatever_changes_between_equal_runs_and_makes_no
     const char *out = origin_run(
         stack, "--route web --secret WORD",
         "echo $PADDOCK_JOB $PADDOCK_ATTEMPT \"$WORD\" '*****'\n"
-        "curl -s -H \"X-Request-Id: " RANDOM_WORD "\" -F f=@client.py -F \"w=$WORD\" $G/web/echo\n"
+        "curl -s -H \"X-Request-Id: " RANDOM_WORD
+        "\" -F f=@client.py -F \"w=$WORD\" $G/web/echo | cksum\n"
         "curl -sG --data-urlencode \"w=$WORD\" $G/web/say/61\n"
         "curl -s $G/web/blocks/40 | cksum; curl -sI $G/web/redirect | grep -i length\n"
         "curl -s $G/absent/x; curl -s $G/web/leak/cut || echo $?; curl -s $G/web/drop\n"

@@ -13,6 +13,16 @@ static void spell_for_url(char *end, const char *value, const char *kept)
     }
 }
 
+/* As curl does in a query. */
+static void spell_for_url_in_lower_case(char *text, const char *value, const char *kept)
+{
+    spell_for_url(text, value, kept);
+    for (char *at = text; (at = strchr(at, '%')); at += strlen("%00")) {
+        at[1] = g_ascii_tolower(at[1]);
+        at[2] = g_ascii_tolower(at[2]);
+    }
+}
+
 static void spell_for_json(char *end, const char *value, const char *escaped)
 {
     for (; *value; value++) {
@@ -30,8 +40,8 @@ static const struct {
     const char *special;
 } spellings[] = {
     {spell_for_url, UNRESERVED},     {spell_for_url, UNRESERVED "/"},
-    {spell_for_url, UNRESERVED " "}, {spell_for_json, "\\\"\n\r\t"},
-    {spell_for_json, "\\\"\n\r\t/"},
+    {spell_for_url, UNRESERVED " "}, {spell_for_url_in_lower_case, UNRESERVED " "},
+    {spell_for_json, "\\\"\n\r\t"},  {spell_for_json, "\\\"\n\r\t/"},
 };
 
 static bool has_one_spelling(const char *value)
@@ -46,6 +56,7 @@ void spellings_add(MaskSet *set, const char *value)
     /* A replay's secrets are MASK_TEXT. Hiding that would shorten every row of asterisks. */
     if (g_str_equal(value, MASK_TEXT)) {
         mask_set_add(set, "%2A%2A%2A");
+        mask_set_add(set, "%2a%2a%2a");
         return;
     }
     mask_set_add(set, value);
