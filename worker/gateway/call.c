@@ -286,6 +286,7 @@ static void on_granted(void *caller, uint32_t tag, const void *reply, const Erro
     if (grant->verdict != VERDICT(GO))
         call->number = 0;
     if (grant->verdict == VERDICT(REFUSED)) {
+        call->gate->met_ceiling |= grant->status == 402;
         fail(call, (CallFailure){grant->status, grant->code, grant->message, grant->status == 429});
     } else if (grant->verdict == VERDICT(APPROVE) && grant->decision) {
         await_approval(call, grant->decision);

@@ -38,6 +38,7 @@ typedef struct {
     Petitioner petitioner;
     uint32_t last_call, last_exchange;
     bool told_of_shrinking;
+    bool met_ceiling; /* a call was refused with 402, so a failure will count as a stop */
 
     GQueue tools;               /* the latest that were permitted */
     GQueue savers, next_savers; /* who wait for this checkpoint, and for the one after */
