@@ -1,0 +1,1 @@
+paddock_library(common_archive common_base PkgConfig::archive PkgConfig::zstd)
