@@ -1,1 +1,1 @@
-paddock_library(worker_attempt worker_gateway worker_isolation)
+paddock_library(worker_attempt worker_gateway worker_isolation worker_workspace)

@@ -49,6 +49,7 @@ struct Attempt {
     Sandbox *sandbox;
     Input *input;
     Outputs *outputs;
+    Workspace *workspace;
     Front *front; /* from the job's first connection */
 };
 
@@ -56,8 +57,9 @@ struct Attempt {
 static void release_content(Attempt *attempt)
 {
     g_clear_pointer(&attempt->front, front_free);
-    gate_clear(&attempt->gate);
     g_clear_pointer(&attempt->input, input_free);
+    g_clear_pointer(&attempt->workspace, workspace_free);
+    gate_clear(&attempt->gate);
     g_clear_pointer(&attempt->transcript, transcript_free);
     g_clear_pointer(&attempt->outputs, outputs_free);
     secrets_wipe(&attempt->secrets);
@@ -77,22 +79,26 @@ static Paddock__Measure *measure(const Attempt *attempt, Arena *arena)
     return measure;
 }
 
+static Paddock__Ending *new_ending(const Attempt *attempt, Arena *arena)
+{
+    if (attempt->scope.failure == NO_REASON && attempt->errand)
+        return message_copy(arena, &errand_ending(attempt->errand)->base);
+    if (attempt->scope.failure == NO_REASON)
+        return ending_describe(arena, sandbox_status(attempt->sandbox), &attempt->manifest,
+                               attempt->stop);
+    Paddock__Ending *ending = message_new(arena, ending);
+    ending->reason = attempt->scope.failure;
+    ending_remark(arena, ending, attempt->scope.error.message);
+    return ending;
+}
+
 static Paddock__Report *new_report(const Attempt *attempt, Arena *arena)
 {
     Paddock__Report *report = message_new(arena, report);
     report->worker = link_identity(attempt->host->link);
     report->lease = attempt->scope.lease;
     report->measure = measure(attempt, arena);
-    if (attempt->scope.failure == NO_REASON && attempt->errand) {
-        report->ending = message_copy(arena, &errand_ending(attempt->errand)->base);
-    } else if (attempt->scope.failure == NO_REASON) {
-        report->ending = ending_describe(arena, sandbox_status(attempt->sandbox),
-                                         &attempt->manifest, attempt->stop);
-    } else {
-        report->ending = message_new(arena, ending);
-        report->ending->reason = attempt->scope.failure;
-        ending_remark(arena, report->ending, attempt->scope.error.message);
-    }
+    report->ending = new_ending(attempt, arena);
     /* Such a message is about the host, and never quotes the job. */
     if (report->ending->reason == WORKER_LOST)
         log_warning("job %s: %s", attempt->job, report->ending->message);
@@ -125,6 +131,8 @@ static void send_report(Attempt *attempt)
         transcript_report(attempt->transcript, arena, report);
     if (attempt->outputs && attempt->scope.failure == NO_REASON)
         ending_remark(arena, report->ending, outputs_report(attempt->outputs, report));
+    if (attempt->workspace)
+        ending_remark(arena, report->ending, workspace_remark(attempt->workspace));
     gate_finish(&attempt->gate, arena, report);
     link_call(attempt->host->link, OP_REPORT, &report->base, on_report_answered, attempt,
               FULL_REPORT);
@@ -134,11 +142,20 @@ static void send_report(Attempt *attempt)
     release_content(attempt);
 }
 
+static bool settle_workspace(Attempt *attempt)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return workspace_settle(attempt->workspace,
+                            ending_checkpoint_cause(new_ending(attempt, arena), attempt->spec,
+                                                    attempt->gate.met_ceiling));
+}
+
+/* In this order, as the last checkpoint takes the outputs' place in the window of chunks. */
 static bool is_settled(Attempt *attempt)
 {
     return (!attempt->transcript || transcript_is_settled(attempt->transcript)) &&
            (!attempt->outputs || outputs_are_settled(attempt->outputs)) &&
-           gate_settle(&attempt->gate);
+           (!attempt->workspace || settle_workspace(attempt)) && gate_settle(&attempt->gate);
 }
 
 static bool is_awaited(Paddock__Ending__Reason stop)
@@ -162,6 +179,8 @@ static void on_ended(void *context)
     attempt->state = ATTEMPT_STORING;
     g_clear_pointer(&attempt->input, input_free);
     abandon_calls(attempt);
+    if (attempt->workspace)
+        workspace_end(attempt->workspace);
     transcript_end(attempt->transcript);
 }
 
@@ -209,8 +228,7 @@ static void fail(void *context, Paddock__Ending__Reason reason, const char *what
 
 static void on_checkpoint_asked(void *context)
 {
-    static const Error refusal = {ERROR_UNAVAILABLE, "this worker takes no checkpoints"};
-    gate_checkpointed(&((Attempt *)context)->gate, NULL, &refusal);
+    workspace_ask(((Attempt *)context)->workspace);
 }
 
 static SandboxLimits sandbox_limits(const Paddock__Limits *limits)
@@ -228,20 +246,29 @@ static SandboxLimits sandbox_limits(const Paddock__Limits *limits)
 static bool start_sandbox(Attempt *attempt, const Paddock__Lease *lease, Error *err)
 {
     Paddock__JobSpec *spec = attempt->spec;
-    SandboxPlan plan = {lease->tenant,   sandbox_limits(spec->limits),
-                        attempt->permit, spec->outputs,
-                        spec->n_outputs, on_ended,
-                        attempt,         on_dialled};
+    Manifest *manifest = &attempt->manifest;
+    *manifest = manifest_make(attempt->arena, spec, lease);
+    SandboxPlan plan = {lease->tenant,
+                        sandbox_limits(spec->limits),
+                        attempt->permit,
+                        spec->outputs,
+                        spec->n_outputs,
+                        on_ended,
+                        attempt,
+                        on_dialled,
+                        .restores = manifest->filling.archive != NULL,
+                        .dates_files = workspace_needs_dates(spec, manifest->filling)};
     SandboxStreams streams;
     if (!sandbox_start(attempt->host->isolation, &plan, &attempt->sandbox, &streams, err))
         return false;
 
     Scope *scope = &attempt->scope;
-    attempt->manifest = manifest_make(attempt->arena, spec, lease);
-    attempt->input =
-        input_start(scope, streams.feed, &attempt->manifest,
-                    environment_build(attempt->arena, lease, spec, attempt->secrets.variables,
-                                      attempt->gate.routes));
+    char **variables = environment_build(attempt->arena, lease, spec, attempt->secrets.variables,
+                                         attempt->gate.routes);
+    attempt->workspace = workspace_new(&attempt->gate, attempt->sandbox, manifest->filling);
+    attempt->input = input_start(scope, streams.feed, manifest,
+                                 manifest_add_variables(attempt->arena, manifest, variables),
+                                 workspace_baseline(attempt->workspace));
     attempt->transcript =
         transcript_start(scope, streams.out, streams.err, spec->limits->output->bytes);
     if (streams.harvest >= 0)
@@ -350,6 +377,8 @@ void attempt_grant(Attempt *attempt, const Paddock__Grant *grant)
 {
     if (attempt->gate.recorder)
         gate_set_deny(&attempt->gate, grant->deny);
+    if (is_awaited(grant->stop) && attempt->workspace)
+        workspace_hurry(attempt->workspace);
     if (attempt->state == ATTEMPT_STORING && is_awaited(grant->stop) && attempt->front)
         front_close(attempt->front, CALL_HURRY_US);
     if (attempt->state != ATTEMPT_RUNNING)

@@ -9,6 +9,7 @@ static const Paddock__Ending__Reason reasons[] = {
     [END_SIGNAL] = PADDOCK__ENDING__REASON__SIGNAL,
     [END_EXEC_FAILED] = PADDOCK__ENDING__REASON__START_FAILED,
     [END_INPUT_FAILED] = PADDOCK__ENDING__REASON__START_FAILED,
+    [END_RESTORE_FAILED] = PADDOCK__ENDING__REASON__START_FAILED,
     [END_WALL_LIMIT] = PADDOCK__ENDING__REASON__WALL_LIMIT,
     [END_CPU_LIMIT] = PADDOCK__ENDING__REASON__CPU_LIMIT,
     [END_MEMORY_LIMIT] = PADDOCK__ENDING__REASON__MEMORY_LIMIT,
@@ -28,6 +29,13 @@ static const char *exec_advice(const char *program, int code)
     return code == EACCES ? "; it must be an executable file" : "";
 }
 
+static const char *restore_fault(int code)
+{
+    if (code == ELOOP || code == EXDEV)
+        return "its path leads through a symbolic link, or out of the workspace";
+    return code == EEXIST ? "its path is taken by an earlier entry" : g_strerror(code);
+}
+
 static const char *explain(Arena *arena, const SandboxStatus *status, const Manifest *manifest)
 {
     const Paddock__JobSpec *spec = manifest->spec;
@@ -41,6 +49,9 @@ static const char *explain(Arena *arena, const SandboxStatus *status, const Mani
         return arena_printf(arena, "cannot write \"%.120s\": %s",
                             manifest_entry_name(arena, manifest, end->entry),
                             g_strerror(end->code));
+    case END_RESTORE_FAILED:
+        return arena_printf(arena, "cannot restore the checkpoint: entry %u: %s", end->entry,
+                            restore_fault(end->code));
     case END_MEMORY_LIMIT:
         return arena_printf(arena,
                             "the job needed more than limits.memory, %s; the files that it "
@@ -63,7 +74,8 @@ static const char *explain(Arena *arena, const SandboxStatus *status, const Mani
 static bool was_stopped(const SandboxEnd *end)
 {
     return end->cause == END_ORDERED ||
-           ((end->cause == END_EXEC_FAILED || end->cause == END_INPUT_FAILED) &&
+           ((end->cause == END_EXEC_FAILED || end->cause == END_INPUT_FAILED ||
+             end->cause == END_RESTORE_FAILED) &&
             end->code == EPIPE);
 }
 
@@ -84,6 +96,25 @@ Paddock__Ending *ending_describe(Arena *arena, const SandboxStatus *status,
         ending_remark(arena, ending, explain(arena, status, manifest));
     }
     return ending;
+}
+
+Paddock__Checkpoint__Cause ending_checkpoint_cause(const Paddock__Ending *ending,
+                                                   const Paddock__JobSpec *spec, bool met_ceiling)
+{
+    switch (ending->reason) {
+    case PADDOCK__ENDING__REASON__WALL_LIMIT ... PADDOCK__ENDING__REASON__BUDGET:
+    case PADDOCK__ENDING__REASON__TOKEN_LIMIT:
+    case PADDOCK__ENDING__REASON__CALL_LIMIT:
+        return CAUSE(CEILING);
+    case PADDOCK__ENDING__REASON__CANCELLED:
+    case PADDOCK__ENDING__REASON__HALTED:
+        return CAUSE(NO_CAUSE);
+    default:
+        if (ending->reason == PADDOCK__ENDING__REASON__EXIT && ending->exit_code &&
+            ending->exit_code->value == 0)
+            return spec->checkpoint && spec->checkpoint->at_end ? CAUSE(END) : CAUSE(NO_CAUSE);
+        return met_ceiling ? CAUSE(CEILING) : CAUSE(NO_CAUSE);
+    }
 }
 
 void ending_remark(Arena *arena, Paddock__Ending *ending, const char *text)

@@ -6,6 +6,7 @@
 #include "proto/rules/bounds.h"
 #include "worker/isolation/framing.h"
 #include "worker/sandbox/descriptor.h"
+#include "worker/workspace/cargo.h"
 
 struct Input {
     Scope *scope;
@@ -15,6 +16,8 @@ struct Input {
     struct evbuffer *ready; /* to be written */
     size_t next_entry;
     bool complete; /* the last entry is in `ready` */
+    Baseline *baseline;
+    Porter *restorer; /* has the feed to itself, until the checkpoint is in */
 
     /* The blob being fetched. Chunks arrive in any order, and wait at their number in the window.
      */
@@ -27,6 +30,7 @@ static void pump(Input *input);
 
 static void stop(Input *input)
 {
+    g_clear_pointer(&input->restorer, porter_free);
     link_forget(input->scope->link, input);
     g_clear_pointer(&input->writable, event_free);
     descriptor_close(&input->feed);
@@ -130,18 +134,43 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
     pump(context);
 }
 
-Input *input_start(Scope *scope, int feed, const Manifest *manifest, char *const *variables)
+static bool restore(Porter *porter, void *context, Error *err)
+{
+    Input *input = context;
+    return cargo_restore(porter, input->manifest->filling.archive, input->feed, input->baseline,
+                         err);
+}
+
+static void on_restored(void *context, const Error *err)
+{
+    Input *input = context;
+    g_clear_pointer(&input->restorer, porter_free);
+    if (err) {
+        scope_fail(input->scope, PADDOCK__ENDING__REASON__START_FAILED,
+                   "cannot restore the checkpoint", err);
+        stop(input);
+    } else {
+        pump(input);
+    }
+}
+
+Input *input_start(Scope *scope, int feed, const Manifest *manifest, char *const *variables,
+                   Baseline *baseline)
 {
     Input *input = g_new(Input, 1);
-    *input = (Input){scope, manifest, feed,
-                     event_new(scope->base, feed, EV_WRITE, on_writable, input), evbuffer_new()};
+    *input = (Input){scope,          manifest,
+                     feed,           event_new(scope->base, feed, EV_WRITE, on_writable, input),
+                     evbuffer_new(), .baseline = baseline};
 
     const Paddock__JobSpec *spec = manifest->spec;
     g_autofree char **arguments = g_new0(char *, spec->command->n_argv + 1);
     for (size_t i = 0; i < spec->command->n_argv; i++)
         arguments[i] = spec->command->argv[i];
     framing_add_command(input->ready, arguments, variables);
-    pump(input);
+    if (manifest->filling.archive)
+        input->restorer = porter_start(scope->gate, restore, on_restored, input);
+    else
+        pump(input);
     return input;
 }
 

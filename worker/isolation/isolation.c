@@ -28,31 +28,46 @@ struct Sandbox {
     void (*ended)(void *context);
     void (*dialled)(void *context, int listener);
     void *context;
+    void (*taken)(void *context, int reader);
+    void *taker;
+    int last_reader;
 };
 
-static void update_sandbox(Isolation *isolation, const Notice *notice)
+static void end_sandbox(Sandbox *sandbox, const Notice *notice, int reader)
 {
-    Sandbox *sandbox = g_hash_table_lookup(isolation->running, &notice->id);
-    if (!sandbox)
-        return;
+    g_hash_table_remove(sandbox->isolation->running, &sandbox->id);
     sandbox->status.usage = notice->usage;
-    if (notice->kind != NOTICE_ENDED)
-        return;
-
-    g_hash_table_remove(isolation->running, &sandbox->id);
     sandbox->status.has_ended = true;
     sandbox->status.end = notice->end;
+    sandbox->status.workspace = notice->workspace;
+    sandbox->last_reader = reader;
     if (notice->end.cause == END_FAULT)
         sandbox->status.fault = g_strndup(notice->text, sizeof notice->text);
     sandbox->ended(sandbox->context);
 }
 
-static void pass_listener(Isolation *isolation, const Notice *notice, PacketFds *passed)
+static void update_sandbox(Isolation *isolation, const Notice *notice, const PacketFds *passed)
 {
+    AUTO_CLOSE int fd = passed->count > 0 ? passed->fds[0] : -1;
     Sandbox *sandbox = g_hash_table_lookup(isolation->running, &notice->id);
-    if (sandbox && sandbox->dialled && passed->count == 1)
-        sandbox->dialled(sandbox->context, descriptor_take(&passed->fds[0]));
-    descriptor_close_passed(passed);
+    if (!sandbox)
+        return;
+    if (notice->kind == NOTICE_USAGE)
+        sandbox->status.usage = notice->usage;
+    else if (notice->kind == NOTICE_ENDED)
+        end_sandbox(sandbox, notice, descriptor_take(&fd));
+    else if (notice->kind == NOTICE_READER)
+        sandbox->taken(sandbox->taker, descriptor_take(&fd));
+    else if (sandbox->dialled && fd >= 0)
+        sandbox->dialled(sandbox->context, descriptor_take(&fd));
+}
+
+/* With no room for a notice's descriptor, only that job goes without. */
+static bool receive_notice(int socket, Notice *notice, PacketFds *passed)
+{
+    passed->count = 0;
+    return descriptor_receive(socket, notice, sizeof *notice, passed, MSG_DONTWAIT) ||
+           errno == EMFILE;
 }
 
 static void on_readable(evutil_socket_t socket, short what, void *context)
@@ -61,18 +76,15 @@ static void on_readable(evutil_socket_t socket, short what, void *context)
     Isolation *isolation = context;
     Notice notice;
     PacketFds passed;
-    while (descriptor_receive(socket, &notice, sizeof notice, &passed, MSG_DONTWAIT)) {
-        if (notice.kind == NOTICE_DIALLED)
-            pass_listener(isolation, &notice, &passed);
-        else if (notice.kind == NOTICE_SURVEYED)
+    while (receive_notice(socket, &notice, &passed)) {
+        if (notice.kind == NOTICE_SURVEYED)
             isolation->events.surveyed(isolation->events.context);
         else if (notice.kind == NOTICE_FROZEN)
             isolation->events.frozen(isolation->events.context);
         else
-            update_sandbox(isolation, &notice);
+            update_sandbox(isolation, &notice, &passed);
     }
-    /* With no room for a listener, only that job's connections fail. */
-    if (errno != EAGAIN && errno != EMFILE) {
+    if (errno != EAGAIN) {
         event_del(isolation->readable);
         isolation->events.lost(isolation->events.context);
     }
@@ -210,15 +222,21 @@ bool sandbox_start(Isolation *isolation, const SandboxPlan *plan, Sandbox **ret_
     Order order = {.kind = ORDER_START,
                    .id = ++isolation->last_id,
                    .permit = plan->permit,
-                   .limits = plan->limits};
+                   .limits = plan->limits,
+                   .restores = plan->restores,
+                   .dates_files = plan->dates_files};
     crypto_generichash(order.tenant, sizeof order.tenant, (const uint8_t *)plan->tenant,
                        strlen(plan->tenant), NULL, 0);
     if (!descriptor_send(isolation->socket, &order, sizeof order, &theirs, 0))
         return error_errno(err, "cannot reach the launcher");
 
     Sandbox *sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){isolation, order.id, .ended = plan->ended, .dialled = plan->dialled,
-                         .context = plan->context};
+    *sandbox = (Sandbox){isolation,
+                         order.id,
+                         .ended = plan->ended,
+                         .dialled = plan->dialled,
+                         .context = plan->context,
+                         .last_reader = -1};
     g_hash_table_insert(isolation->running, &sandbox->id, sandbox);
     *ret_sandbox = sandbox;
     *ret_streams = (SandboxStreams){ours.fds[START_FEED], ours.fds[START_STDOUT],
@@ -254,12 +272,25 @@ void sandbox_kill(Sandbox *sandbox)
     order_sandbox(sandbox, (Order){.kind = ORDER_KILL});
 }
 
+void sandbox_snapshot(Sandbox *sandbox, void (*taken)(void *context, int reader), void *context)
+{
+    sandbox->taken = taken;
+    sandbox->taker = context;
+    order_sandbox(sandbox, (Order){.kind = ORDER_SNAPSHOT});
+}
+
+int sandbox_take_reader(Sandbox *sandbox)
+{
+    return descriptor_take(&sandbox->last_reader);
+}
+
 void sandbox_free(Sandbox *sandbox)
 {
     if (!sandbox)
         return;
     sandbox_kill(sandbox);
     g_hash_table_remove(sandbox->isolation->running, &sandbox->id);
+    descriptor_close(&sandbox->last_reader);
     g_free(sandbox->status.fault);
     g_free(sandbox);
 }

@@ -52,6 +52,7 @@ typedef struct {
     /* Called at the job's first connection to SANDBOX_GATEWAY_PORT, which waits in the listener.
      * The callee owns that. With NULL, connections are refused. */
     void (*dialled)(void *context, int listener);
+    bool restores, dates_files; /* as in Order */
 } SandboxPlan;
 
 /* The caller's ends, which do not block. `harvest` is -1 if the plan has no outputs. */
@@ -63,7 +64,8 @@ typedef struct {
     SandboxUsage usage;
     bool has_ended;
     SandboxEnd end;
-    char *fault; /* with END_FAULT */
+    char *fault;              /* with END_FAULT */
+    WorkspaceState workspace; /* at the end */
 } SandboxStatus;
 
 /* The command starts once the caller has written the whole feed. */
@@ -76,6 +78,18 @@ const SandboxStatus *sandbox_status(const Sandbox *sandbox);
 void sandbox_renew(Sandbox *sandbox, Permit permit);
 void sandbox_terminate(Sandbox *sandbox);
 void sandbox_kill(Sandbox *sandbox);
+
+/*
+ * A reader is a socket on which to ask for the workspace's items: see worker/sandbox/item.h.
+ *
+ * sandbox_snapshot freezes the job and calls `taken` with one, which the callee owns, or with -1.
+ * The job runs on when that is closed. If it ends first, only `ended` is called. One at a time.
+ */
+void sandbox_snapshot(Sandbox *sandbox, void (*taken)(void *context, int reader), void *context);
+
+/* Of what an ended job left. The caller owns it. -1 if there are no files, or it could not start.
+ */
+int sandbox_take_reader(Sandbox *sandbox);
 
 /* Kills the job if it still runs; `ended` is then never called. */
 void sandbox_free(Sandbox *sandbox);

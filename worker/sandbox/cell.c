@@ -1,7 +1,5 @@
 #include "worker/sandbox/cell.h"
 
-#include "worker/sandbox/collector.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -13,18 +11,18 @@
 /* How often a running job's counters are read. Near its cpu limit they are read sooner. */
 enum {
     CHECK_INTERVAL_US = 100000,
-    MIN_CHECK_INTERVAL_US = 2000
+    MIN_CHECK_INTERVAL_US = 2000,
+    FREEZING_PATIENCE_US = 10000000
 };
 
 void cell_init(Cell *cell, Site *site, Outbox *outbox, unsigned number)
 {
-    *cell = (Cell){.site = site,
-                   .outbox = outbox,
-                   .identity = identity_of_sandbox(site->first_uid, number),
-                   .network = {.namespace = -1, .statistics = -1, .listener = -1},
-                   .control = -1,
-                   .workspace = -1,
-                   .harvest = -1};
+    *cell = (Cell){
+        .site = site,
+        .outbox = outbox,
+        .network = {.namespace = -1, .statistics = -1, .listener = -1},
+        .control = -1,
+        .helpers = {identity_of_sandbox(site->first_uid, number), .workspace = -1, .harvest = -1}};
     cgroup_init(&cell->cgroup, &site->tree, number);
 }
 
@@ -43,7 +41,7 @@ bool cell_build(Cell *cell, Fault *fault)
         return fault_errno(fault, "start a sandbox's init");
     if (pid == 0)
         init_run(&(InitPlan){theirs, &cell->cgroup, &cell->site->shared, &cell->site->job_filter,
-                             cell->identity});
+                             cell->helpers.identity});
 
     cell->init = pid;
     cell->control = descriptor_take(&ours);
@@ -77,10 +75,24 @@ static void kill_job(Cell *cell, EndCause cause, int64_t now_us)
     cgroup_kill(&cell->cgroup, cell->init);
 }
 
+static void apply_permit(Cell *cell, int64_t now_us);
+
+static void end_snapshot(Cell *cell, int64_t now_us)
+{
+    cell->stay.snapshot = SNAPSHOT_NONE;
+    if (cell->state == CELL_RUNNING && !cell->stay.killed)
+        apply_permit(cell, now_us);
+}
+
 static void terminate_job(Cell *cell, EndCause cause, int64_t now_us)
 {
     if (cell->stay.stopping)
         return;
+    /* The job is owed its grace, and what it writes then must not reach a checkpoint. */
+    if (cell->stay.snapshot != SNAPSHOT_NONE) {
+        helpers_kill(&cell->helpers, HELPER_LIVE_READER);
+        end_snapshot(cell, now_us);
+    }
     begin_stop(cell, cause);
     cell->stay.kill_at_us = now_us + TERMINATE_GRACE_US;
     /* A frozen job has no lease, so it must not run again even to tidy up. */
@@ -160,10 +172,39 @@ static void apply_permit(Cell *cell, int64_t now_us)
     stay->running_since_us = now_us;
 
     bool was_frozen = cell->cgroup.frozen;
-    if (!cgroup_freeze(&cell->cgroup, permit_ends_at(stay) <= now_us, &stay->fault))
+    bool lapsed = permit_ends_at(stay) <= now_us;
+    if (!cgroup_freeze(&cell->cgroup, lapsed || stay->snapshot != SNAPSHOT_NONE, &stay->fault))
         kill_job(cell, END_FAULT, now_us);
-    else if (cell->cgroup.frozen && !was_frozen)
+    else if (lapsed && !was_frozen)
         outbox_post(cell->outbox, &(Notice){.kind = NOTICE_FROZEN, .id = stay->order.id});
+}
+
+static void begin_snapshot(Cell *cell, int64_t now_us)
+{
+    Stay *stay = &cell->stay;
+    if (!stay->wants_snapshot || stay->snapshot != SNAPSHOT_NONE || !cell->helpers.is_filled ||
+        stay->stopping)
+        return;
+    stay->wants_snapshot = false;
+    stay->snapshot = SNAPSHOT_FREEZING;
+    stay->snapshot_since_us = stay->still_check_at_us = now_us;
+    apply_permit(cell, now_us);
+}
+
+static void check_stillness(Cell *cell, int64_t now_us)
+{
+    Stay *stay = &cell->stay;
+    int64_t waited_us = now_us - stay->snapshot_since_us;
+    bool is_still = cgroup_is_still(&cell->cgroup);
+    stay->still_check_at_us = now_us + MAX(waited_us / 4, 1);
+    if (!is_still && waited_us < FREEZING_PATIENCE_US)
+        return;
+
+    int reader = is_still ? helpers_start_reader(&cell->helpers, HELPER_LIVE_READER) : -1;
+    outbox_hand_over(cell->outbox, &(Notice){.kind = NOTICE_READER, .id = stay->order.id}, reader);
+    stay->snapshot = SNAPSHOT_READING;
+    if (reader < 0)
+        end_snapshot(cell, now_us);
 }
 
 int64_t cell_due(const Cell *cell)
@@ -171,6 +212,8 @@ int64_t cell_due(const Cell *cell)
     const Stay *stay = &cell->stay;
     if (stay->killed)
         return INT64_MAX;
+    if (stay->snapshot == SNAPSHOT_FREEZING)
+        return stay->still_check_at_us;
     if (cell->cgroup.frozen)
         return stay->kill_at_us;
     int64_t limit_at_us = MIN(stay->check_at_us, reaches_at(stay, stay->order.limits.wall_us));
@@ -183,6 +226,8 @@ void cell_tick(Cell *cell, int64_t now_us)
     Stay *stay = &cell->stay;
     if (now_us >= stay->kill_at_us)
         kill_job(cell, stay->stop_cause, now_us);
+    else if (stay->snapshot == SNAPSHOT_FREEZING)
+        check_stillness(cell, now_us);
     else if (now_us >= reaches_at(stay, stay->order.limits.wall_us))
         terminate_job(cell, END_WALL_LIMIT, now_us);
     else if (now_us >= permit_ends_at(stay))
@@ -194,7 +239,8 @@ void cell_tick(Cell *cell, int64_t now_us)
 static bool hand_job_to_init(Cell *cell, const PacketFds *passed)
 {
     Stay *stay = &cell->stay;
-    InitOrder order = {stay->order.limits.disk_bytes, cell->harvest >= 0, stay->is_trial};
+    InitOrder order = {stay->order.limits.disk_bytes, cell->helpers.harvest >= 0, stay->is_trial,
+                       stay->order.restores, stay->order.dates_files};
     PacketFds fds = {{[INIT_FEED] = passed->fds[START_FEED],
                       [INIT_STDOUT] = passed->fds[START_STDOUT],
                       [INIT_STDERR] = passed->fds[START_STDERR],
@@ -224,8 +270,9 @@ static void begin_stay(Cell *cell, const PacketFds *passed, int64_t now_us)
 void cell_start(Cell *cell, const Order *order, PacketFds *passed, int64_t now_us)
 {
     cell->stay = (Stay){.order = *order};
+    cell->helpers.disk_bytes = order->limits.disk_bytes;
     if (passed->count > START_HARVEST)
-        cell->harvest = descriptor_take(&passed->fds[START_HARVEST]);
+        cell->helpers.harvest = descriptor_take(&passed->fds[START_HARVEST]);
     begin_stay(cell, passed, now_us);
 }
 
@@ -236,6 +283,9 @@ void cell_obey(Cell *cell, const Order *order, int64_t now_us)
     if (order->kind == ORDER_RENEW) {
         cell->stay.order.permit = order->permit;
         apply_permit(cell, now_us);
+    } else if (order->kind == ORDER_SNAPSHOT) {
+        cell->stay.wants_snapshot = true;
+        begin_snapshot(cell, now_us);
     } else if (order->kind == ORDER_TERMINATE) {
         terminate_job(cell, END_ORDERED, now_us);
     } else {
@@ -265,20 +315,6 @@ static EndCause judge(Cell *cell, const InitReport *report)
     return has_counted(cell, COUNTER_REFUSED_FORKS) ? END_PROCESS_LIMIT : end->cause;
 }
 
-/* If there is no collector, the worker sees the harvest end early. */
-static void start_collector(Cell *cell)
-{
-    if (cell->harvest >= 0 && cell->workspace >= 0) {
-        pid_t pid = fork();
-        if (pid == 0)
-            collector_run(&(CollectorPlan){cell->workspace, cell->harvest, cell->identity,
-                                           cell->stay.order.limits.disk_bytes});
-        cell->collector = MAX(pid, 0);
-    }
-    descriptor_close(&cell->harvest);
-    descriptor_close(&cell->workspace);
-}
-
 static void end_stay(Cell *cell, const InitReport *report, int64_t now_us)
 {
     measure(cell, now_us);
@@ -290,9 +326,20 @@ static void end_stay(Cell *cell, const InitReport *report, int64_t now_us)
     if (notice.end.cause == END_FAULT)
         memcpy(notice.text, (cell->stay.stopping ? &cell->stay.fault : &report->fault)->text,
                sizeof notice.text - 1);
-    outbox_post(cell->outbox, &notice);
-    start_collector(cell);
+    int reader;
+    notice.workspace = helpers_finish(&cell->helpers, cell->init == 0, &reader);
+    outbox_hand_over(cell->outbox, &notice, reader);
     cell->state = CELL_ENDED;
+}
+
+static void take_workspace(Cell *cell, const InitReport *report, int workspace, int64_t now_us)
+{
+    Helpers *helpers = &cell->helpers;
+    descriptor_close(&helpers->workspace);
+    helpers->workspace = workspace;
+    helpers->is_filled = report->kind == INIT_FILLED;
+    helpers->filled_at = report->at;
+    begin_snapshot(cell, now_us);
 }
 
 void cell_hear(Cell *cell, int64_t now_us)
@@ -300,8 +347,8 @@ void cell_hear(Cell *cell, int64_t now_us)
     InitReport report;
     PacketFds passed;
     while (descriptor_receive(cell->control, &report, sizeof report, &passed, MSG_DONTWAIT)) {
-        if (report.kind == INIT_WORKSPACE && passed.count == 1 && cell->workspace < 0) {
-            cell->workspace = passed.fds[0];
+        if (report.kind != INIT_ENDED && passed.count == 1) {
+            take_workspace(cell, &report, passed.fds[0], now_us);
             continue;
         }
         descriptor_close_passed(&passed);
@@ -341,13 +388,18 @@ bool cell_try(Cell *cell, int64_t now_us, Fault *fault)
 
 static void advance_closing(Cell *cell)
 {
-    cell->state = cell->init > 0 || cell->collector > 0 ? CELL_CLOSING : CELL_VACATED;
+    cell->state = cell->init > 0 || helpers_remain(&cell->helpers) ? CELL_CLOSING : CELL_VACATED;
 }
 
 void cell_reaped(Cell *cell, pid_t pid, int64_t now_us)
 {
-    if (pid == cell->collector)
-        cell->collector = 0;
+    Helper helper = helpers_find(&cell->helpers, pid);
+    if (helper < HELPER_COUNT)
+        cell->helpers.pids[helper] = 0;
+    if (helper == HELPER_LIVE_READER) {
+        end_snapshot(cell, now_us);
+        begin_snapshot(cell, now_us);
+    }
     if (pid == cell->init) {
         cell->init = 0;
         if (cell->state == CELL_RUNNING)
@@ -390,6 +442,6 @@ void cell_abandon(Cell *cell)
         begin_stop(cell, END_ORDERED);
         cgroup_kill(&cell->cgroup, cell->init);
     }
-    if (cell->collector > 0)
-        kill(cell->collector, SIGKILL);
+    for (Helper helper = 0; helper < HELPER_COUNT; helper++)
+        helpers_kill(&cell->helpers, helper);
 }

@@ -2,7 +2,7 @@
  * in it as the launcher sees it. Times are microseconds on CLOCK_MONOTONIC, and are passed in. */
 #pragma once
 
-#include "worker/sandbox/descriptor.h"
+#include "worker/sandbox/helpers.h"
 #include "worker/sandbox/init.h"
 #include "worker/sandbox/outbox.h"
 #include "worker/sandbox/site.h"
@@ -12,9 +12,15 @@ typedef enum {
     CELL_SPARE,   /* built, or being built, and waiting for a job */
     CELL_RUNNING, /* the worker is owed an ENDED notice */
     CELL_ENDED,   /* nothing of the job runs; init is waiting to be dismissed */
-    CELL_CLOSING, /* init or the collector has yet to be reaped */
+    CELL_CLOSING, /* init or a helper has yet to be reaped */
     CELL_VACATED, /* only its cgroup and network namespace are left */
 } CellState;
+
+typedef enum {
+    SNAPSHOT_NONE,
+    SNAPSHOT_FREEZING,
+    SNAPSHOT_READING,
+} SnapshotState;
 
 /* What is known of one job. */
 typedef struct {
@@ -30,20 +36,20 @@ typedef struct {
     int64_t kill_at_us;
     bool killed;
     SandboxUsage usage;
+    bool wants_snapshot; /* once the workspace is filled, and the last reader has been reaped */
+    SnapshotState snapshot;
+    int64_t snapshot_since_us, still_check_at_us; /* while freezing */
 } Stay;
 
 typedef struct {
     CellState state;
     Site *site;
     Outbox *outbox;
-    Identity identity;
     Cgroup cgroup;
     Network network;
     pid_t init;
-    pid_t collector;
     int control;
-    int workspace;
-    int harvest;
+    Helpers helpers;
     Stay stay;
 } Cell;
 

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <linux/sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -41,6 +42,8 @@ static const Control swap_limit = {CONTROLLER_MEMORY,
 static const Control pids_limit = {CONTROLLER_PIDS, {"pids.max", "pids.max"}};
 static const Control cpu_quota = {CONTROLLER_CPU, {"cpu.cfs_quota_us", "cpu.max"}};
 static const Control freezer = {CONTROLLER_FREEZER, {"freezer.state", "cgroup.freeze"}};
+static const Control stillness = {
+    CONTROLLER_FREEZER, {"freezer.state", "cgroup.events"}, {"FROZEN", "frozen 1"}};
 static const Control killer = {CONTROLLER_FREEZER, {NULL, "cgroup.kill"}};
 
 static bool is_v1(const Cgroup *cgroup)
@@ -193,6 +196,14 @@ bool cgroup_freeze(Cgroup *cgroup, bool frozen, Fault *fault)
         return false;
     cgroup->frozen = frozen;
     return true;
+}
+
+bool cgroup_is_still(const Cgroup *cgroup)
+{
+    char path[FILE_PATH_SIZE], text[64];
+    snprintf(path, sizeof path, "%s/%s", cgroup->name, file_of(cgroup, &stillness));
+    return file_read(tree_folder(cgroup->tree, stillness.controller), path, text, sizeof text) &&
+           strstr(text, stillness.key[!is_v1(cgroup)]);
 }
 
 void cgroup_kill(Cgroup *cgroup, pid_t init)

@@ -44,5 +44,8 @@ CHECKED bool cgroup_count(const Cgroup *cgroup, Counter counter, uint64_t *ret_v
 
 CHECKED bool cgroup_freeze(Cgroup *cgroup, bool frozen, Fault *fault);
 
+/* Freezing takes a moment: whether every process has stopped. */
+bool cgroup_is_still(const Cgroup *cgroup);
+
 /* Kills `init` and with it every other process, frozen or not, and lets them die at full speed. */
 void cgroup_kill(Cgroup *cgroup, pid_t init);

@@ -5,12 +5,10 @@
 #include "worker/sandbox/pattern.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* No job's limit covers the collector, so it has its own bound on processor time. */
@@ -65,22 +63,11 @@ static bool skip(Collector *collector)
     return collector->skipped++ > 0 || send_entry(collector, (EntryHeader){.kind = ENTRY_SKIPPED});
 }
 
-/* The job owns its files, so it may have locked itself out of them, and we may undo that. */
-static int open_entry(int folder, const char *name, const struct stat *status)
-{
-    mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-    if ((status->st_mode & needed) != needed && fchmodat(folder, name, needed, 0) < 0)
-        return -1;
-    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
-    return (int)syscall(SYS_openat2, folder, name, &how, sizeof how);
-}
-
 static bool send_file(Collector *collector, int folder, const char *name, const struct stat *status)
 {
     if (collector->files == HARVEST_MAX_FILES || (uint64_t)status->st_size > collector->bytes_left)
         return skip(collector);
-    AUTO_CLOSE int file = open_entry(folder, name, status);
+    AUTO_CLOSE int file = file_open_beneath(folder, name, O_RDONLY | O_NONBLOCK);
     if (file < 0)
         return skip(collector);
 
@@ -104,7 +91,8 @@ static bool visit(Collector *collector, int folder, const char *name, int depth)
     if (!S_ISDIR(status.st_mode))
         return true;
 
-    AUTO_CLOSE int child = depth < MAX_DEPTH ? open_entry(folder, name, &status) : -1;
+    AUTO_CLOSE int child =
+        depth < MAX_DEPTH ? file_open_beneath(folder, name, O_PATH | O_DIRECTORY) : -1;
     return child < 0 ? skip(collector) : walk(collector, child, depth + 1);
 }
 
@@ -135,9 +123,7 @@ static bool collect(const CollectorPlan *plan)
     if (!descriptor_close_others(kept, COUNT_OF(kept)) || setrlimit(RLIMIT_CPU, &cpu) < 0)
         return false;
 
-    /* While still root, in case the job took away its own right to enter the workspace. */
-    return fchmodat(plan->workspace, ".", 0700, 0) == 0 &&
-           identity_assume(plan->identity, &fault) && read_patterns(&collector) &&
+    return identity_assume_reader(plan->identity, &fault) && read_patterns(&collector) &&
            walk(&collector, plan->workspace, 0) &&
            send_entry(&collector, (EntryHeader){.kind = ENTRY_END, .size = collector.skipped});
 }

@@ -3,6 +3,7 @@
 #include "worker/sandbox/descriptor.h"
 #include "worker/sandbox/file.h"
 #include "worker/sandbox/protocol.h"
+#include "worker/sandbox/unpacking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,14 +51,16 @@ bool feed_read_command(int feed, Command *ret_command)
            split_strings(&cursor, end, ret_command->variables, header.variable_count);
 }
 
-static bool read_file(int feed, const EntryHeader *entry)
+static bool read_file(int feed, const EntryHeader *entry, bool over_others)
 {
     char path[sizeof SANDBOX_INPUTS + INPUT_PATH_MAX + 1] = SANDBOX_INPUTS "/";
     char *given = entry->kind == ENTRY_INPUT ? path + strlen(path) : path;
     if (entry->path_size > INPUT_PATH_MAX)
         return malformed();
     given[entry->path_size] = '\0';
-    if (!descriptor_read_all(feed, given, entry->path_size) || !file_make_parents(AT_FDCWD, path))
+    if (!descriptor_read_all(feed, given, entry->path_size) ||
+        (over_others && entry->kind == ENTRY_FILE && !unpacking_make_way(path)) ||
+        !file_make_parents(AT_FDCWD, path))
         return false;
 
     AUTO_CLOSE int file =
@@ -74,7 +77,7 @@ static bool read_stdin(int feed, const EntryHeader *entry)
            dup2(file, STDIN_FILENO) >= 0;
 }
 
-bool feed_read_entries(int feed, uint32_t *done)
+bool feed_read_entries(int feed, bool over_others, uint32_t *done)
 {
     for (;; ++*done) {
         EntryHeader entry;
@@ -82,7 +85,8 @@ bool feed_read_entries(int feed, uint32_t *done)
             return false;
         if (entry.kind == ENTRY_END)
             return true;
-        if (!(entry.kind == ENTRY_STDIN ? read_stdin(feed, &entry) : read_file(feed, &entry)))
+        if (!(entry.kind == ENTRY_STDIN ? read_stdin(feed, &entry)
+                                        : read_file(feed, &entry, over_others)))
             return false;
     }
 }

@@ -16,5 +16,5 @@ typedef struct {
 bool feed_read_command(int feed, Command *ret_command);
 
 /* Writes the files into the current folder and /inputs, and sets up standard input. `done` counts
- * entries. */
-bool feed_read_entries(int feed, uint32_t *done);
+ * entries. With `over_others`, a file replaces whatever file or link is in its way. */
+bool feed_read_entries(int feed, bool over_others, uint32_t *done);

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 bool file_read(int folder, const char *path, char *text, size_t capacity)
@@ -82,6 +84,13 @@ bool file_make_parents(int folder, const char *path)
 bool file_make_folders(int folder, const char *path)
 {
     return file_make_parents(folder, path) && make_folder(folder, path);
+}
+
+int file_open_beneath(int folder, const char *path, int flags)
+{
+    struct open_how how = {.flags = flags | O_CLOEXEC,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+    return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
 FILE *file_open_stream(int folder, const char *path)

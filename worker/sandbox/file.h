@@ -22,6 +22,9 @@ bool file_create(int folder, const char *path, const char *text);
 bool file_make_parents(int folder, const char *path);
 bool file_make_folders(int folder, const char *path);
 
+/* Follows no link, and neither leaves `folder` nor enters another mount. */
+int file_open_beneath(int folder, const char *path, int flags);
+
 FILE *file_open_stream(int folder, const char *path);
 DIR *file_open_listing(int folder, const char *path);
 

@@ -59,13 +59,14 @@ bool identity_seal(Fault *fault)
     return true;
 }
 
-bool identity_assume(Identity identity, Fault *fault)
+static bool assume(Identity identity, uint32_t kept, Fault *fault)
 {
     /* The kernel lets a process change another's limits only if all their user ids match, and its
      * scheduling only if it has all of the other's permitted capabilities. Hence the odd saved id,
      * and one capability that is never made effective. Exec discards both. */
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{.permitted = 1U << CAP_KILL}};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {
+        {.effective = kept, .permitted = kept | 1U << CAP_KILL}};
     if (setresgid(identity.shared, identity.shared, identity.shared) < 0 ||
         setresuid(identity.user, identity.user, identity.shared) < 0 ||
         syscall(SYS_capset, &header, sets) < 0)
@@ -75,4 +76,14 @@ bool identity_assume(Identity identity, Fault *fault)
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return fault_errno(fault, "tie a process to the launcher");
     return true;
+}
+
+bool identity_assume(Identity identity, Fault *fault)
+{
+    return assume(identity, 0, fault);
+}
+
+bool identity_assume_reader(Identity identity, Fault *fault)
+{
+    return assume(identity, 1U << CAP_DAC_READ_SEARCH, fault);
 }

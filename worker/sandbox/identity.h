@@ -28,3 +28,7 @@ CHECKED bool identity_seal(Fault *fault);
 /* Gives up root for good. The process then acts as the job's user, but a job cannot trace it, read
  * its memory or descriptors, or change its limits or priority. It dies with the launcher. */
 CHECKED bool identity_assume(Identity identity, Fault *fault);
+
+/* The same, but it keeps the right to read whatever it can name: a job may have locked itself out
+ * of its files, and undoing that would change them. */
+CHECKED bool identity_assume_reader(Identity identity, Fault *fault);

@@ -4,6 +4,7 @@
 #include "worker/sandbox/feed.h"
 #include "worker/sandbox/file.h"
 #include "worker/sandbox/scratch.h"
+#include "worker/sandbox/unpacking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,8 @@ enum {
     CONTROL_FD = 3,
     JOB_MAX_FILES = 65536,
     DISK_CHECK_MS = 1000,
+    TICK_POLL_US = 250,
+    MAX_TICK_POLLS = 200,
     SPAWN_STACK_SIZE = 1 << 16
 };
 
@@ -88,10 +91,9 @@ static bool build(Init *init, const InitPlan *plan, Fault *fault)
     return filter_confine_job(plan->filter, fault);
 }
 
-static bool hand_over_workspace(void)
+static bool hand_over_workspace(InitReport report)
 {
     AUTO_CLOSE int workspace = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    InitReport report = {.kind = INIT_WORKSPACE};
     return workspace >= 0 &&
            descriptor_send(CONTROL_FD, &report, sizeof report, &(PacketFds){{workspace}, 1}, 0);
 }
@@ -107,7 +109,7 @@ static bool fit(const InitOrder *order, const PacketFds *passed, Identity identi
     if (close_range(FILTER_NETWORK_FD, FILTER_SCRATCH_FD, 0) < 0 ||
         !move_descriptor(passed->fds[INIT_STDOUT], STDOUT_FILENO, 0) ||
         !move_descriptor(passed->fds[INIT_STDERR], STDERR_FILENO, 0) ||
-        (order->wants_workspace && !hand_over_workspace()))
+        (order->wants_workspace && !hand_over_workspace((InitReport){INIT_WORKSPACE})))
         return fault_errno(fault, "set up the job's descriptors");
     return identity_assume(identity, fault);
 }
@@ -131,15 +133,49 @@ static bool fail_start(Init *init, EndCause cause, int code)
     return false;
 }
 
-static bool start_command(Init *init, int feed)
+static bool read_feed(Init *init, const InitOrder *order, int feed)
 {
+    MadeFolder *folders = NULL;
+    uint32_t *entry = &init->report.end.entry;
+    if (order->restores && !unpacking_read(feed, &folders, entry))
+        return fail_start(init, END_RESTORE_FAILED, errno);
+    *entry = 0;
     if (!feed_read_command(feed, &init->command))
         return fail_start(init, END_EXEC_FAILED, errno);
-    if (!feed_read_entries(feed, &init->report.end.entry)) {
-        init->report.disk_was_full = errno == ENOSPC;
+    if (!feed_read_entries(feed, order->restores, entry))
         return fail_start(init, END_INPUT_FAILED, errno);
-    }
+    unpacking_seal(folders);
+    return true;
+}
 
+/* Until files' times have passed `moment`; not for long, in case the clock is set back. */
+static void await_tick(const struct timespec *moment)
+{
+    struct timespec now;
+    for (int i = 0; i < MAX_TICK_POLLS && clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; i++) {
+        if (now.tv_sec > moment->tv_sec ||
+            (now.tv_sec == moment->tv_sec && now.tv_nsec > moment->tv_nsec))
+            return;
+        usleep(TICK_POLL_US);
+    }
+}
+
+static bool fill_workspace(Init *init, const InitOrder *order, int feed)
+{
+    if (!read_feed(init, order, feed)) {
+        init->report.disk_was_full = init->report.end.code == ENOSPC;
+        return false;
+    }
+    InitReport report = {INIT_FILLED};
+    clock_gettime(CLOCK_REALTIME, &report.at);
+    if (order->dates_files)
+        await_tick(&report.at);
+    return hand_over_workspace(report) ||
+           fault_errno(&init->report.fault, "hand over the workspace");
+}
+
+static bool start_command(Init *init)
+{
     /* execvp searches the caller's PATH, and to run a script copies the arguments to its stack. */
     environ = init->command.variables;
     size_t stack_size = SPAWN_STACK_SIZE + init->command.argument_count * 2 * sizeof(char *);
@@ -218,7 +254,7 @@ static void run_job(Init *init, Identity identity)
 
     if (order.is_trial)
         record_status(&init->report.end, 0);
-    else if (start_command(init, passed.fds[INIT_FEED]))
+    else if (fill_workspace(init, &order, passed.fds[INIT_FEED]) && start_command(init))
         supervise(init);
 }
 

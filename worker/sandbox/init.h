@@ -10,6 +10,8 @@
 #include "worker/sandbox/identity.h"
 #include "worker/sandbox/root.h"
 
+#include <time.h>
+
 /* The descriptors that come with the job. */
 enum {
     INIT_FEED,
@@ -23,17 +25,20 @@ enum {
 typedef struct {
     uint64_t disk_bytes;
     uint32_t wants_workspace;
-    uint32_t is_trial; /* stop short of reading a command, and report an exit with 0 */
+    uint32_t is_trial;              /* stop short of reading a command, and report an exit with 0 */
+    uint32_t restores, dates_files; /* as in Order */
 } InitOrder;
 
 typedef enum {
-    INIT_WORKSPACE, /* comes with a descriptor of the workspace, before the command starts */
+    INIT_WORKSPACE, /* comes with a descriptor of the workspace, before the feed is read */
+    INIT_FILLED,    /* likewise, after that and just before the command starts */
     INIT_ENDED,     /* no other process is left; init exits once the control socket closes */
 } InitReportKind;
 
 typedef struct {
     uint32_t kind;
     uint32_t disk_was_full;
+    struct timespec at;
     SandboxEnd end;
     Fault fault;
 } InitReport;

@@ -167,7 +167,7 @@ static void reap_children(Launcher *launcher)
     for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
         for (Cell *cell = launcher->cells; cell < launcher->cells + launcher->cell_count; cell++) {
             CellState before = cell->state;
-            if (cell->init == pid || cell->collector == pid)
+            if (cell->init == pid || helpers_find(&cell->helpers, pid) < HELPER_COUNT)
                 cell_reaped(cell, pid, now_us());
             note_lost_spare(launcher, cell, before);
         }

@@ -6,7 +6,8 @@
  * every sandbox, removes what it made and exits.
  *
  * No order or notice holds a job's content. That travels on descriptors which the launcher hands on
- * unread: the feed, to the sandbox's init, and the harvest, from the collector. */
+ * unread: the feed, to the sandbox's init, the harvest, from the collector, and a reader's socket.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -54,6 +55,9 @@ typedef enum {
     ORDER_SURVEY,    /* has no id; answered by a USAGE for each running job, and then SURVEYED */
     ORDER_TERMINATE, /* SIGTERM to every process, then SIGKILL after TERMINATE_GRACE_US */
     ORDER_KILL,
+    /* Answered by READER, unless the job ends first; one at a time. The job is frozen from now, or
+     * from when its command starts, until that reader's socket is closed. */
+    ORDER_SNAPSHOT,
 } OrderKind;
 
 /* The descriptors that come with START. The harvest is left out if the job has no outputs. */
@@ -71,13 +75,18 @@ typedef struct {
     Permit permit;
     SandboxLimits limits;
     uint8_t tenant[TENANT_TAG_SIZE]; /* opaque; equal tags may share a network namespace in turn */
+    uint32_t restores;               /* the feed starts with a checkpoint's items; see item.h */
+    /* Files' times are coarse. With this the command waits for their next tick, a few milliseconds,
+     * and an item's `touched` is exact. */
+    uint32_t dates_files;
 } Order;
 
 typedef enum {
-    END_EXIT,         /* `code` is the exit code */
-    END_SIGNAL,       /* `code` is the signal */
-    END_EXEC_FAILED,  /* `code` is the errno */
-    END_INPUT_FAILED, /* `code` is the errno, and `entry` counts the feed's entries before it */
+    END_EXIT,           /* `code` is the exit code */
+    END_SIGNAL,         /* `code` is the signal */
+    END_EXEC_FAILED,    /* `code` is the errno */
+    END_INPUT_FAILED,   /* `code` is the errno, and `entry` counts the feed's entries before it */
+    END_RESTORE_FAILED, /* `code` is the errno, and `entry` numbers the checkpoint's, from 1 */
     END_WALL_LIMIT,
     END_CPU_LIMIT,
     END_MEMORY_LIMIT,
@@ -103,21 +112,29 @@ typedef struct {
 } HostFacts;
 
 typedef enum {
+    WORKSPACE_UNFILLED, /* the job ended before it had all of its files */
+    WORKSPACE_EMPTY,
+    WORKSPACE_HAS_FILES,
+} WorkspaceState;
+
+typedef enum {
     NOTICE_READY,
     NOTICE_REFUSED,
     NOTICE_USAGE,
     NOTICE_SURVEYED,
     NOTICE_FROZEN,
     NOTICE_DIALLED, /* at the job's first connection to the gateway; it brings the listener */
-    NOTICE_ENDED
+    NOTICE_READER,  /* it brings a reader's socket, unless none could be started */
+    NOTICE_ENDED    /* likewise, if the workspace has files */
 } NoticeKind;
 
 typedef struct {
     uint32_t kind; /* NoticeKind */
     uint64_t id;
     SandboxUsage usage;
-    SandboxEnd end; /* when ENDED is sent, every process of the job is dead */
-    HostFacts host; /* READY */
+    SandboxEnd end;     /* when ENDED is sent, every process of the job is dead */
+    uint32_t workspace; /* ENDED: a WorkspaceState */
+    HostFacts host;     /* READY */
     char text[NOTICE_TEXT_SIZE];
 } Notice;
 

@@ -1,0 +1,1 @@
+paddock_library(worker_workspace common_archive worker_gateway worker_isolation)
