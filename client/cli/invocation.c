@@ -91,12 +91,6 @@ bool invocation_read_word(const char *word, const char *noun, size_t most_bytes,
     return text->len > 0 || error_set(err, ERROR_INVALID, "the %s is empty", noun);
 }
 
-bool invocation_misused(Invocation *invocation)
-{
-    invocation->status = EXIT_USAGE;
-    return false;
-}
-
 static bool find_broker(Invocation *invocation, Error *err)
 {
     invocation->url = flags_get(invocation->flags, "url", NULL);

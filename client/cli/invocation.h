@@ -51,7 +51,11 @@ MUST_CHECK bool invocation_read_word(const char *word, const char *noun, size_t 
                                      GString *text, Error *err);
 
 /* Marks the error as the command line's fault, and yields false. */
-bool invocation_misused(Invocation *invocation);
+static inline bool invocation_misused(Invocation *invocation)
+{
+    invocation->status = EXIT_USAGE;
+    return false;
+}
 
 /* Sets `client`, `url` and `token`, unless they are set already. */
 MUST_CHECK bool invocation_connect(Invocation *invocation, Error *err);

@@ -172,8 +172,6 @@ static void describe_ending(const TimelineEntry *entry, GString *line)
     if (job->replay)
         add(line, "the replay %s%s%s", NAME_OF(replay_verdict__result, job->replay->result),
             *job->replay->difference ? ": " : "", job->replay->difference);
-    if (job->content_removed_at)
-        add(line, "retention has removed its calls and files");
 }
 
 static void describe_unfinished(const TimelineEntry *entry, GString *line)
