@@ -79,7 +79,7 @@ static void print_spec(const Paddock__JobSpec *spec)
 static void print_proposal(const Paddock__Proposal *proposal)
 {
     puts(*proposal->tool  ? "\nThe tool that would be called:"
-         : *proposal->url ? "\nThe request that would be sent, with the route's secret added:"
+         : *proposal->url ? "\nThe request that would be sent, but for any secret of the route:"
                           : "\nThe connection that would be made:");
     Paddock__Proposal fields = *proposal;
     fields.body = (Bytes){0};

@@ -98,7 +98,9 @@ static void on_job(Follower *follower, const Paddock__Job *job)
 {
     /* One that is running may yet be queued again, to back off. */
     follower->check_at_us = g_get_monotonic_time() + QUEUE_CHECK_US;
-    job_ask_for_approvals(follower->invocation->client, job);
+    /* The job's own stderr tells of a call that waits. */
+    if (job->state == PADDOCK__JOB__STATE__QUEUED || follower->follow->output == FOLLOW_SILENTLY)
+        job_ask_for_approvals(follower->invocation->client, job);
     if (job->state != PADDOCK__JOB__STATE__QUEUED ||
         job->waiting_for == PADDOCK__JOB__WAITING__APPROVAL)
         return;

@@ -72,9 +72,7 @@ void job_note_approvals(const Paddock__ApprovalListReply *reply, int64_t *last_u
             continue;
         *last_us = approval->created_at->micros;
         g_autofree char *summary = print_escape_exact(approval->summary, strlen(approval->summary));
-        print_note("job %s waits for an approval of: %s\n  an approver sees it with: paddock "
-                   "approval get %s",
-                   approval->job, summary, approval->id);
+        print_note("job %s is waiting for approval %s: %s", approval->job, approval->id, summary);
     }
 }
 

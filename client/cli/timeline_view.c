@@ -84,7 +84,8 @@ static void add_decision(GString *line, const Paddock__Decision *decision)
         g_string_append(line, " as no rule permits it");
     add_named(line, "policy", decision->policy);
     add_named(line, "approval", decision->approval);
-    add_named(line, "decided by", decision->approver);
+    add_named(line, decision->effect == PADDOCK__RULE__EFFECT__FORBID ? "denied by" : "allowed by",
+              decision->approver);
 }
 
 static void describe_approval(const TimelineEntry *entry, GString *line)
@@ -102,16 +103,19 @@ static void describe_approval(const TimelineEntry *entry, GString *line)
 static void describe_attempt(const TimelineEntry *entry, GString *line)
 {
     add(line, "attempt %d", (int)entry->attempt->value);
-    add_named(line, "on worker", entry->worker);
+    if (*entry->worker)
+        g_string_append_printf(line, " on worker %s", entry->worker);
 }
 
 static void describe_exchange(const TimelineEntry *entry, GString *line)
 {
     g_string_printf(line, "#%d ", (int)entry->exchange->value);
-    if (*entry->tool)
-        g_string_append_printf(line, "%stool %s",
-                               g_str_has_suffix(entry->target, "result") ? "result of " : "",
-                               entry->tool);
+    const char *check =
+        g_str_has_prefix(entry->target, "/tools/") ? strrchr(entry->target, '/') : NULL;
+    if (*entry->tool && check)
+        g_string_append_printf(line, "result of tool %s (#%s)", entry->tool, check + 1);
+    else if (*entry->tool)
+        g_string_append_printf(line, "tool %s", entry->tool);
     else
         g_string_append_printf(line, "%s %s%s", entry->method, entry->route, entry->target);
     add_named(line, "model", entry->model);
@@ -204,7 +208,6 @@ static void add_outcome(GString *line, const TimelineEntry *entry)
         add(line, "dry run: not sent");
     if (entry->progress)
         add(line, "%s", progress[entry->progress]);
-    add_named(line, "failed:", entry->failure);
     if (entry->duration_seconds)
         add(line, "took %s", seconds_text(entry->duration_seconds).text);
     int64_t tokens = job_tokens(entry->usage);
@@ -292,6 +295,7 @@ void timeline_print(const TimelineEntry *entry, bool whole)
         return;
     add_outcome(line, entry);
     print_after(INDENT, line);
+    print_after(INDENT, g_string_assign(line, entry->failure));
     print_part(INDENT "> ", entry->request, whole);
     print_part(INDENT "< ", entry->reply, whole);
 }

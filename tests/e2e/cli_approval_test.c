@@ -35,7 +35,9 @@ Test(cli_approval, a_call_is_shown_whole_with_nothing_hidden_and_its_denial_reac
     const char *id = await_pending(stack);
 
     const char *shown = stack_ok(stack, AS_APPROVER "approval get %s", id);
-    stack_eventually(stack, "grep 'paddock approval get %s' err", id);
+    stack_eventually(stack, "grep 'waiting for approval %s' err", id);
+    Outcome waiter =
+        stack_run(stack, "paddock wait --timeout 6s $(paddock list --json | jq -r .id)");
     const char *waiting = stack_ok(stack, "paddock trace $(paddock list --json | jq -r .id)");
     json_object *denied =
         stack_json(stack, AS_APPROVER "approval deny %s --comment 'Archive it' --json", id);
@@ -46,10 +48,11 @@ Test(cli_approval, a_call_is_shown_whole_with_nothing_hidden_and_its_denial_reac
         shown,
         "  | a\\x1b[2Jb\\x0dc\\u{200b}d\\u{e0041}e\\xff \\x5cx1b caf\xc3\xa9\n  | url  forged\n");
     assert_contains(shown, "xxEND\n");
+    assert_contains(waiter.err, id);
     assert_contains(waiting, "still waiting for an approval");
     cr_assert_str_eq(json_at(denied, "/state"), "denied");
     stack_eventually(stack, "grep 'Archive it' out");
-    cr_assert_str_eq(stack_ok(stack, "grep -c 'waits for an approval' err"), "1\n");
+    cr_assert_str_eq(stack_ok(stack, "grep -c 'waiting for approval' err"), "1\n");
     cr_assert_str_eq(json_at(standin_get(stack, "bill"), "/requests"), "0");
     assert_contains(stack_run(stack, "paddock approval list").err, "no pending approvals");
     assert_contains(stack_ok(stack, "paddock approval list --state denied"), id);
@@ -64,7 +67,7 @@ Test(cli_approval, a_job_is_shown_with_all_that_it_was_given_and_starts_once_all
     const char *id = await_pending(stack);
 
     const char *shown = stack_ok(stack, AS_APPROVER "approval get %s | tr -s ' '", id);
-    stack_eventually(stack, "grep 'paddock approval get %s' err", id);
+    stack_eventually(stack, "grep 'waiting for approval %s' err", id);
     Outcome own = stack_run(stack, "paddock approval allow %s", id);
     Outcome allowed =
         stack_run(stack, AS_APPROVER "approval allow 01a5b3c0-7e2d-7c41-9f0a-3b6d8e1f2a45 %s", id);

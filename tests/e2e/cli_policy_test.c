@@ -138,7 +138,7 @@ Test(cli_policy, a_case_is_decided_as_the_gateway_decides_the_call)
     g_autoptr(Stack) stack = stack_start("", NULL);
     standin_start(stack);
     stack_write(stack, "paddock.yaml",
-                "tenants: {default: {routes: {api: {url: 'STANDIN', dry_run: true}}, rules: [\n"
+                "tenants: {default: {routes: {api: {url: 'STANDIN'}}, rules: [\n"
                 "  {effect: permit, route: api, methods: [POST], path: '/a/*/b'},\n"
                 "  {effect: forbid, route: api, path: '/a/x/**'}]}}\n");
     stack_write(
@@ -148,7 +148,7 @@ Test(cli_policy, a_case_is_decided_as_the_gateway_decides_the_call)
         "/a/../../a/1/b; do\n"
         "  status=$(curl -so /dev/null -w '%{http_code}' --path-as-is -X POST "
         "\"$PADDOCK_GATEWAY/api$path\")\n"
-        "  case $status in 2*) expect=permit;; *) expect=forbid;; esac\n"
+        "  case $status in 400|403) expect=forbid;; *) expect=permit;; esac\n"
         "  echo \"- {route: api, method: POST, path: '$path', expect: $expect}\"\n"
         "done\n");
 
