@@ -1,5 +1,6 @@
-/* The corrections and turns that a lease carries, as a protocol-level worker sees them. */
+/* Corrections and turns: in the leases of a protocol-level worker, and then in real jobs. */
 #include "tests/support/books.h"
+#include "tests/support/standin.h"
 
 TestSuite(memory, .timeout = 120);
 
@@ -199,4 +200,50 @@ Test(memory, retention_takes_turns_and_leaves_notes_and_erasure_takes_both)
     cr_assert_eq(later->n_turns, 0);
     cr_assert_str_eq(initials(&books, later), "a");
     cr_assert_eq(ask(&books, "initech", "ann", "c", "2")->n_turns, 1);
+}
+
+Test(memory, a_provider_is_sent_the_earlier_turns_and_the_corrections)
+{
+    g_autoptr(Stack) stack = stack_start("--slots 1", NULL);
+    standin_start(stack);
+    standin_tenant(stack, "default", "", "");
+    const char *ask = "paddock ask --model standin --conversation c --route";
+    const char *first = json_at(stack_json(stack, "%s openai --user ann --json One", ask), "/id");
+    cr_assert_neq(stack_run(stack, "%s openai --user ann 'Lost [[fail=400]]'", ask).status, 0);
+    stack_ok(stack, "paddock note add --job %s 'Be brief.'", first);
+    stack_ok(stack, "%s anthropic --user ann Two", ask);
+
+    json_object *sent = stack_json_lines(stack, json_at(standin_get(stack, "calls/-1"), "/body"));
+    assert_contains(json_at(sent, "/0/system"), "Be brief.");
+    assert_json(sent, "/0/messages/0/content", "One");
+    assert_json(sent, "/0/messages/1/role", "assistant");
+    assert_json(sent, "/0/messages/1/content", "Hello from the stand-in.");
+    assert_json(sent, "/0/messages/2/content", "Two");
+    assert_json(sent, "/0/messages/3", "");
+
+    stack_ok(stack, "%s anthropic --user bob Three", ask);
+    sent = stack_json_lines(stack, json_at(standin_get(stack, "calls/-1"), "/body"));
+    assert_json(sent, "/0/system", "");
+    assert_json(sent, "/0/messages/0/content", "Three");
+    standin_assert_ledger_matches(stack);
+}
+
+Test(memory, a_job_finds_what_its_users_earlier_jobs_wrote_and_is_handed_their_correction)
+{
+    g_autoptr(Stack) stack = stack_start("--slots 1", NULL);
+    const char *writer = json_at(
+        stack_json(stack,
+                   "paddock run --user ann --json -- sh -c 'curl -fsS $PADDOCK_GATEWAY/_/notes"
+                   " -d \"$0\"' '{\"text\": \"Deploys go to staging first\"}'"),
+        "/id");
+    stack_ok(stack, "paddock note add --job %s 'Never deploy on a Friday'", writer);
+
+    const char *search = "sh -c 'curl -fsS $PADDOCK_GATEWAY/_/notes?query=deploying+to+staging'"
+                         " | jq -r '.notes[].text'";
+    cr_assert_str_eq(stack_ok(stack, "paddock run --user ann -- %s", search),
+                     "Never deploy on a Friday\nDeploys go to staging first\n");
+    cr_assert_str_eq(stack_ok(stack, "paddock run --user bob -- %s", search), "");
+    assert_contains(stack_ok(stack, "paddock run --user ann -- cat /inputs/corrections.md"),
+                    "Never deploy on a Friday\n");
+    stack_ok(stack, "paddock run --user bob -- test ! -e /inputs/corrections.md");
 }

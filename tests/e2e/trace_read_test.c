@@ -169,3 +169,35 @@ Test(trace_read, none_crosses_tenants_or_users_and_retention_removes_it)
     assert_json(removed, "/code", "not_found");
     assert_contains(json_at(removed, "/message"), "retention");
 }
+
+Test(trace_read, retention_removes_checkpoints_and_approvals_with_the_trace)
+{
+    g_auto(Theatre) theatre = theatre_open(NULL);
+    Caller *admin = theatre.admin;
+    g_autoptr(Puppet) worker = puppet_start(&theatre, 1);
+    caller_apply(admin, "{'plans': {'p': {'rules': [{'effect': 'approve', 'tool': '*'}]}},"
+                        " 'tenants': {'acme': {'plan': 'p'}, 'globex': {'plan': 'p'}}}");
+    const char *id = "";
+    for (const char *const *tenant = (const char *[]){"acme", "globex", NULL}; *tenant; tenant++) {
+        id = caller_submit(admin, *tenant, "{'id': '%s', 'command': 'x'}", id);
+        Held *job = puppet_next(worker);
+        put_remark(worker, job, 0, "x");
+        caller_assert_ok(
+            puppet_try(worker, job, OP_APPROVAL_ASK,
+                       "'decision': {'effect': 'approve'}, 'proposal': {'tool': 't'}"));
+        caller_assert_ok(puppet_try(worker, job, OP_OUTPUT_PUT, "'blob_index': %u, 'data': 'x'",
+                                    CHECKPOINT_BLOBS));
+        caller_assert_ok(puppet_try(worker, job, OP_CHECKPOINT_SAVE,
+                                    "'blob_index': %u, 'size': 1, 'cause': 'asked'",
+                                    CHECKPOINT_BLOBS));
+        puppet_succeed(worker, job);
+    }
+    const char *left =
+        "select string_agg(tenant::text, '' order by tenant) from (select tenant from"
+        " paddock.checkpoint union all select tenant from paddock.approval"
+        " union all select tenant from paddock.blob_chunk) rows";
+    cr_assert_str_eq(stack_sql(theatre.stack, "%s", left), "22223333");
+    caller_apply(admin, "{'tenants': {'acme': {'retention': '1s'}}}");
+    stack_eventually(theatre.stack, "[ \"$(psql \"$PADDOCK_DATABASE\" -Atc \"%s\")\" = 3333 ]",
+                     left);
+}
