@@ -35,12 +35,13 @@ static const char *run(Stack *stack, const char *flags, const char *program)
                     program);
 }
 
-/* Gives the program's output. */
+/* Gives the program's output. Its replay must match, and add nothing to the bill. */
 static const char *check(Stack *stack, const char *flags, const char *program, const char *billed)
 {
     const char *output = run(stack, flags, program);
     cr_assert(g_str_has_suffix(output, "passed\n"), "%s", output);
     cr_assert_null(strstr(output, STANDIN_KEY));
+    stack_ok(stack, "paddock replay $(paddock list --json | jq -r .id)");
     cr_assert_str_eq(json_at(standin_get(stack, "bill"), "/billed"), billed);
     standin_assert_ledger_matches(stack);
     return output;

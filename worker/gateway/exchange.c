@@ -25,6 +25,7 @@ static void give_head(void *context, unsigned status, const HttpHeader *headers)
 {
     Exchange *exchange = context;
     exchange->status = status;
+    headers = headers_with_date(exchange->arena, headers);
     entry_head(&exchange->entry, status, headers);
     if (!exchange->is_abandoned)
         exchange->client.head(exchange->client.context, status, headers);

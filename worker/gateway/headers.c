@@ -1,5 +1,7 @@
 #include "worker/gateway/headers.h"
 
+#include <event2/util.h>
+
 #include "proto/rules/route.h"
 #include "worker/meter/meter.h"
 
@@ -88,6 +90,19 @@ HttpHeader *headers_copy(Arena *arena, const HttpHeader *headers)
         copy[i] = (HttpHeader){arena_strdup(arena, headers[i].name),
                                arena_strdup(arena, headers[i].value)};
     return copy;
+}
+
+const HttpHeader *headers_with_date(Arena *arena, const HttpHeader *headers)
+{
+    if (http_header_find(headers, "Date"))
+        return headers;
+    char date[sizeof "Sat, 02 Jan 2027 17:00:00 GMT"];
+    evutil_date_rfc1123(date, sizeof date, NULL);
+    size_t count = count_headers(headers);
+    HttpHeader *dated = arena_array(arena, HttpHeader, count + 2);
+    memcpy(dated, headers, count * sizeof *dated);
+    dated[count] = (HttpHeader){"Date", arena_strdup(arena, date)};
+    return dated;
 }
 
 HttpHeader *headers_parse(Arena *arena, char *const *lines, size_t count)

@@ -9,6 +9,8 @@ MUST_CHECK bool headers_for_request(Arena *arena, const Route *route, const Http
                                     const char ***ret_lines, Error *err);
 
 HttpHeader *headers_copy(Arena *arena, const HttpHeader *headers);
+/* Adds the present time if there is no Date, as the server would, but in time to be recorded. */
+const HttpHeader *headers_with_date(Arena *arena, const HttpHeader *headers);
 /* From lines of "Name: value". */
 HttpHeader *headers_parse(Arena *arena, char *const *lines, size_t count);
 
