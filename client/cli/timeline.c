@@ -12,6 +12,7 @@ typedef struct {
     TimelineEntry entry;
     Arena *arena;
     GByteArray *reply;
+    size_t held_bytes;
 } Item;
 
 struct Timeline {
@@ -101,15 +102,16 @@ static void release(Timeline *timeline, bool overtake)
             continue;
         }
         timeline->sink(&item->entry, timeline->context);
+        timeline->held_bytes -= item->held_bytes;
         g_queue_delete_link(&timeline->items, link);
         item_free(item);
     }
-    timeline->held_bytes = 0;
 }
 
-static void on_ended(Timeline *timeline, const Item *item)
+static void on_ended(Timeline *timeline, Item *item)
 {
-    timeline->held_bytes += ITEM_BYTES + paddock__timeline_entry__get_packed_size(&item->entry);
+    item->held_bytes = ITEM_BYTES + paddock__timeline_entry__get_packed_size(&item->entry);
+    timeline->held_bytes += item->held_bytes;
     release(timeline, timeline->held_bytes > HELD_BYTES);
 }
 

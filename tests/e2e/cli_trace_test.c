@@ -92,3 +92,24 @@ Test(cli_trace, each_attempt_has_its_own_entries)
     assert_contains(stack_ok(stack, "paddock trace " ID), "attempt 1 ended: exit 3, $");
     cr_assert_null(strstr(stack_ok(stack, "paddock trace " ID), "not in the trace"));
 }
+
+Test(cli_trace, a_call_that_stays_open_holds_up_only_so_much_of_a_long_trace)
+{
+    g_autoptr(Stack) stack =
+        start(CHAT "chat 'Slow [[pause=a]]' &\n"
+                   "until curl -s $PADDOCK_GATEWAY/_/notes | grep -q Go; do sleep 0.1; done\n"
+                   "curl -s \"$PADDOCK_GATEWAY/_/budget?[1-2500]\" >/dev/null\n");
+    stack_ok(stack, RUN " >out 2>&1 &");
+    standin_await(stack, "paused", 1);
+    stack_ok(stack, "paddock note add Go");
+    stack_eventually(stack, "paddock trace --json " ID " | grep -c '/budget' | grep -x 2500");
+    standin_get(stack, "release/a");
+    stack_ok(stack, "paddock wait " ID " && paddock trace --json " ID " >trace");
+
+    const char *place = stack_ok(stack, "grep -n Slow trace | cut -d: -f1");
+
+    cr_assert_gt(g_ascii_strtoll(place, NULL, 10), 1000);
+    cr_assert_str_eq(
+        stack_ok(stack, "jq -s 'map(.exchange // empty) | sort == [range(1; length + 1)]' trace"),
+        "true\n");
+}
