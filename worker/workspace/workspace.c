@@ -104,7 +104,7 @@ void workspace_end(Workspace *workspace)
     /* A workspace that was still being filled is no state to go on from, and not the job's work. */
     if (state == WORKSPACE_UNFILLED)
         return;
-    workspace->wants_last = !workspace->hurries && !is_replay(workspace->gate->spec);
+    workspace->wants_last = !is_replay(workspace->gate->spec);
     workspace->is_unreadable = state == WORKSPACE_HAS_FILES && workspace->reader < 0;
     if (workspace->is_unreadable)
         recorder_remark(workspace->gate->recorder, 0, "the worker could not read the job's files");

@@ -26,7 +26,8 @@ Baseline *workspace_baseline(Workspace *workspace);
 /* The job asks for a checkpoint. */
 void workspace_ask(Workspace *workspace);
 
-/* Someone is waiting for the job to end: take no checkpoint, and be quick about the changes. */
+/* Someone is waiting for the job to end: drop a checkpoint that is under way when it does, and be
+ * quick about the changes. */
 void workspace_hurry(Workspace *workspace);
 
 /* The job is dead. */
