@@ -64,7 +64,11 @@ ARCHIVES = {
     "corrupt": corrupt,
     "not-zstd": lambda: entry("f"),
     "tamed": lambda: zstd(
-        [entry("suid", mode=0o6755, uid=0), link("out", "/etc"), sparse(1 << 40, b"1\n0\n1\n", b"x")]
+        [
+            entry("suid", mode=0o6755, uid=0),
+            link("out", "/etc"),
+            sparse(1 << 40, b"1\n0\n1\n", b"x"),
+        ]
     ),
 }
 
