@@ -61,6 +61,15 @@ Test(checkpoint, a_job_that_asks_without_end_has_to_wait_in_its_own_time)
     assert_json(job, "/summary/checkpoint/cause", "ceiling");
 }
 
+Test(checkpoint, a_job_may_end_while_its_request_waits)
+{
+    g_autoptr(Stack) stack = stack_start("", NULL);
+    json_object *job = run(stack, "--checkpoint-at-end", ASK "; " ASK " & sleep 0.1; echo last >f");
+
+    assert_json(job, "/state", "succeeded");
+    cr_assert_str_eq(run_from(stack, job, "cat f"), "last\n");
+}
+
 Test(checkpoint, those_at_an_interval_are_each_of_one_moment)
 {
     g_autoptr(Stack) stack = stack_start("", NULL);
