@@ -5,6 +5,7 @@
 #include "proto/rules/hosts.h"
 #include "proto/rules/map.h"
 #include "proto/rules/route.h"
+#include "proto/rules/target.h"
 
 #define KIND(name) PADDOCK__APPROVAL__KIND__##name
 
@@ -123,30 +124,16 @@ static bool read_route(Trial *trial, const Paddock__Route **ret_route, Error *er
            error_set(err, ERROR_INVALID, "route: the url of %s has no host", one->route);
 }
 
-/* As the gateway sends it: no dot segments, no doubled slashes, and no needless escapes. */
-static void read_path(Trial *trial)
+/* What the gateway would refuse is forbidden whatever the rules say. */
+static void read_target(Trial *trial, const Paddock__Route *route)
 {
-    const char *given = trial->one->path;
-    g_autofree char *bare = g_strndup(given, strcspn(given, "?"));
-    g_autofree char *escaped = g_uri_escape_string(bare, "/!$&'()*+,;=:@%", false);
-    g_autofree char *url = g_strconcat("x://x/", escaped, NULL);
-    g_autofree char *plain = NULL;
-    if (!g_uri_split(url, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL, NULL, NULL, NULL,
-                     &plain, NULL, NULL, NULL))
-        plain = g_strdup(escaped);
-
-    /* No path has a space, so none can climb out of this root and back into it. */
-    g_autofree char *rooted = g_strconcat("/ /", plain, NULL);
-    g_autofree char *path = g_canonicalize_filename(rooted, NULL);
-    if (!g_str_has_prefix(path, "/ ")) {
-        trial->refusal = "the path climbs out of the route's url";
-        trial->deed.path = "";
-        return;
-    }
-    bool is_folder = *bare && (g_str_has_suffix(plain, "/") || g_str_has_suffix(plain, "/.") ||
-                               g_str_has_suffix(plain, "/.."));
-    trial->deed.path =
-        arena_printf(trial->arena, "%s%s", path + strlen("/ "), is_folder ? "/" : "");
+    Error fault;
+    Target target = {"", ""};
+    Deed *deed = &trial->deed;
+    if (!target_parse(trial->arena, trial->one->path, &target, &fault) ||
+        (route && route->api == API(GIT) && !target_check_git(&target, deed->method, &deed->writes, &fault)))
+        trial->refusal = arena_strdup(trial->arena, fault.message);
+    deed->path = target.path;
 }
 
 static bool prepare_call(Trial *trial, Error *err)
@@ -163,7 +150,6 @@ static bool prepare_call(Trial *trial, Error *err)
         return error_set(err, ERROR_INVALID, "path: it starts with a slash, below the route's url");
     if (!read_route(trial, &route, err))
         return false;
-    read_path(trial);
 
     Deed *deed = &trial->deed;
     deed->kind = KIND(CALL);
@@ -172,15 +158,13 @@ static bool prepare_call(Trial *trial, Error *err)
     deed->model = *one->model ? one->model : NULL;
     deed->writes =
         !deed->model && !g_strv_contains((const char *[]){"GET", "HEAD", "OPTIONS", NULL}, method);
+    read_target(trial, route);
     /* Any other POST on such a route is a model call, or is refused whatever the rules say. */
     if (route && route_is_metered(route) && !deed->model && g_str_equal(method, "POST") &&
         !route_allows(route, "path", deed->path))
         return error_set(err, ERROR_INVALID,
                          "a POST on %s needs its `model`, unless the route's `allow` has the path",
                          one->route);
-    if (route && route->api == API(GIT))
-        deed->writes = g_str_has_suffix(deed->path, "/git-receive-pack") ||
-                       g_str_has_suffix(one->path, "?service=git-receive-pack");
     if (g_strv_contains((const char *[]){"TRACE", "TRACK", "CONNECT", NULL}, method))
         trial->refusal = "no route carries that method";
     return true;

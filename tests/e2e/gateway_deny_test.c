@@ -27,14 +27,15 @@ Test(gateway_deny, a_request_is_masked_or_refused_and_audited_also_behind_escape
         "go() { curl -so reply -w '%{http_code} ' \"$@\"; }\n"
         "go \"$G/web/echo?c=$CARD&d=1234%2D5678%2DC\" --json '{\"a\": \"x\\n1234\\u002d5678-C\"}'\n"
         "go $G/web/echo --json '{\"a\": \"BLUE\\u0042IRD\"}'; go $G/web/echo?q=BLUE+BIRD\n"
+        "go $G/web/echo/$CARD; go $G/web/echo/BLUE%20BIRD\n"
         "go $G/web/echo -H 'Content-Encoding: gzip' -d x\n"
         "go $G/_/notes -d \"{\\\"text\\\": \\\"$NAME\\\"}\"; go $G/web/echo -d $NAME; cat reply");
 
-    assert_contains(out, "200 403 403 403 403 403 ");
+    assert_contains(out, "200 403 403 403 403 403 403 403 ");
     assert_contains(out, "codename");
     expect_text(origin_seen(stack, ".path, .body"),
                 "/api/echo?c=***&d=***\n{\"a\": \"x\\n***\"}\n");
-    expect_text(stack_ok(stack, "paddock audit list --json | grep -c deny_pattern"), "4\n");
+    expect_text(stack_ok(stack, "paddock audit list --json | grep -c deny_pattern"), "6\n");
     assert_contains(origin_trace(stack, REMARKS),
                     "a deny pattern has masked part of the request\nthe request is blocked: ");
     expect_no_match_in_trace(stack);

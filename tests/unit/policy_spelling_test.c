@@ -4,7 +4,7 @@
 #include "proto/rules/readings.h"
 #include "tests/unit/policy_rig.h"
 #include "worker/gateway/headers.h"
-#include "worker/gateway/target.h"
+#include "proto/rules/target.h"
 
 TestSuite(policy_spelling, .timeout = 120);
 

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "worker/gateway/target.h"
+#include "proto/rules/target.h"
 
 TestSuite(target, .timeout = 30);
 

@@ -3,7 +3,7 @@
 
 #include "common/http/client.h"
 #include "worker/gateway/routes.h"
-#include "worker/gateway/target.h"
+#include "proto/rules/target.h"
 #include "worker/meter/meter.h"
 #include "worker/trace/entry.h"
 

@@ -139,6 +139,15 @@ static bool check_readable(const Route *route, const CallRequest *request, Error
                      "Content-Encoding");
 }
 
+/* With a mask in it, a path would name something else. */
+static bool check_path(Patterns *patterns, Arena *arena, char *path, Error *err)
+{
+    Bytes text = {strlen(path), (uint8_t *)path};
+    return screen_text(patterns, &form_escapes, arena, &text, err) &&
+           (text.data == (uint8_t *)path ||
+            error_set(err, ERROR_FORBIDDEN, "a deny pattern matches the path, where it cannot be masked"));
+}
+
 bool screen_request(Patterns *patterns, const Route *route, Arena *arena, CallRequest *request,
                     bool *ret_has_masked, Error *err)
 {
@@ -147,10 +156,11 @@ bool screen_request(Patterns *patterns, const Route *route, Arena *arena, CallRe
     char *path = arena_copy(arena, request->target, path_length);
     Bytes query = {strlen(given), (uint8_t *)given};
     Bytes body = request->body;
-    if (!check_readable(route, request, err) ||
+    bool path_is_clean = check_path(patterns, arena, path, err);
+    if (!path_is_clean || !check_readable(route, request, err) ||
         !screen_text(patterns, &form_escapes, arena, &query, err) ||
         !screen_text(patterns, escapes_of(request), arena, &body, err)) {
-        request->target = path;
+        request->target = path_is_clean ? path : "";
         request->body = (Bytes){0};
         return false;
     }

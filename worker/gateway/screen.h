@@ -1,4 +1,4 @@
-/* Applies deny patterns to a request's query and body, as they are and behind their escapes. */
+/* Applies deny patterns to a request's path, query and body, as they are and behind their escapes. */
 #pragma once
 
 #include "proto/rules/patterns.h"
@@ -7,7 +7,7 @@
 
 /*
  * Replaces those parts with masked ones, in the arena. If the request is blocked, it is left with
- * neither. `route` may be NULL.
+ * no query and no body, and with no path if that matches. `route` may be NULL.
  */
 MUST_CHECK bool screen_request(Patterns *patterns, const Route *route, Arena *arena,
                                CallRequest *request, bool *ret_has_masked, Error *err);

@@ -1,4 +1,4 @@
-#include "worker/gateway/target.h"
+#include "proto/rules/target.h"
 
 #include <string.h>
 
