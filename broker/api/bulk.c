@@ -48,11 +48,15 @@ static void want_retried_parents(Work *work, const Target *target)
 
 static void use_retried_parents(Work *work, const Target *target)
 {
+    Paddock__Lineage *lineage = target->retry->lineage;
     const IntakeItem *item = target->retry->items;
     for (size_t i = 0; i < item->spec->n_after; i++) {
         Uuid id = uuid_of(item->parents[i]);
+        bool gives_workspace = g_str_equal(item->parents[i], lineage->workspace);
         for (id = retry_id(&id); queue_find(work->queue, target->tenant, &id); id = retry_id(&id))
             item->parents[i] = arena_strdup(work->commit->arena, uuid_format(&id).text);
+        if (gives_workspace)
+            lineage->workspace = item->parents[i];
     }
 }
 

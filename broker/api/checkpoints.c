@@ -24,7 +24,7 @@ static bool save(Work *work, Call *call, Error *err)
     Job *job = attempt->job;
     if (request->blob_index < CHECKPOINT_BLOBS || request->size <= 0 || !request->cause)
         return error_set(err, ERROR_INVALID, "a checkpoint needs its blob, its size and its cause");
-    if (attempt->checkpoint_at_us == work->commit->now_us)
+    if (!attempt->supplied || attempt->checkpoint_at_us == work->commit->now_us)
         return call_defer(call);
 
     Arena *arena = call->arena;
@@ -43,7 +43,7 @@ static bool save(Work *work, Call *call, Error *err)
     checkpoint->archive = message_new(arena, file);
     checkpoint->archive->blob = blob;
     checkpoint->archive->size = request->size;
-    checkpoint_add(work->commit, job, checkpoint);
+    checkpoint_add(work->commit, job, checkpoint, attempt->inputs ? attempt->inputs->start : NULL);
     attempt_audit(job, work->commit, (AuditEntry){.action = "checkpoint.save"},
                   "number=%u cause=%s bytes=%" G_GINT64_FORMAT, checkpoint->number,
                   message_enum_name(&paddock__checkpoint__cause__descriptor, request->cause).text,

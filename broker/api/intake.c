@@ -2,6 +2,7 @@
 
 #include "broker/api/lineage.h"
 #include "broker/api/vetting.h"
+#include "broker/queue/approval.h"
 #include "broker/queue/batches.h"
 #include "broker/queue/cache.h"
 #include "broker/queue/release.h"
@@ -143,6 +144,9 @@ static bool check_item(Work *work, const Intake *intake, Seen *seen, IntakeItem 
     if (batch && batch->account.limit == ACCOUNT_UNLIMITED)
         return error_set(err, ERROR_CONFLICT,
                          "the batch was made with no cost limit, and cannot be given one");
+
+    if (approval_reserves_id(&item->name.id))
+        return error_set(err, ERROR_INVALID, "id: it has the form of an approval's; use another");
 
     item->name.tenant = tenant->id;
     item->digest = job_spec_digest(item->spec, &tenant->vault.hash_key);

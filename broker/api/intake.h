@@ -44,7 +44,7 @@ typedef struct {
     const Uuid *retry_of;   /* whose place in the batch the one job takes */
     /* Of a job that repeats another: all of its lineage but the parents, which are then named by
      * id. */
-    const Paddock__Lineage *lineage;
+    Paddock__Lineage *lineage;
 } Intake;
 
 /* Then set each item's spec, and any of the other fields. */

@@ -113,7 +113,10 @@ static bool add_workspace(Work *work, const Intake *intake, const Siblings *sibl
                          "\"%s\" is another user's job; only one with no user is for all",
                          item->spec->workspace);
     item->stored.lineage->workspace = arena_strdup(arena, uuid_format(&source.id).text);
-    if (source.sibling || !state_is_final(source.job->state)) {
+    const Paddock__JobSpec *spec = item->spec;
+    bool is_last =
+        spec->n_after > 0 && g_str_equal(spec->after[spec->n_after - 1], spec->workspace);
+    if (!is_last && (source.sibling || !state_is_final(source.job->state))) {
         add_parent(arena, item, &source);
         item->stored.after = arena_array(arena, char *, ++item->stored.n_after);
         for (size_t i = 0; i < item->stored.n_after; i++)

@@ -131,7 +131,7 @@ static bool pass_policy(Queue *queue, Commit *commit, RouteCall *call)
     } else if (is_forbidden) {
         const char *deed =
             arena_printf(commit->arena, "%.20s %.200s on route %s", call->deed.method,
-                         *call->deed.path ? call->deed.path : "/", call->route->name);
+                         *call->shown_path ? call->shown_path : "/", call->route->name);
         g_autofree char *valid = g_utf8_make_valid(deed, -1);
         admission_refuse(queue, commit, call, FORBIDDEN, "denied",
                          oversight_refusal(tenant, decision, valid, commit->arena));

@@ -1,6 +1,7 @@
 #include "broker/queue/approval.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "broker/tenant/chain.h"
 
@@ -9,6 +10,24 @@
 enum {
     SUMMARY_CHARACTERS = 300
 };
+
+/* A job's approval has the job's id, which its caller may choose. So all others bear a mark. */
+static const uint8_t id_mark[] = {0x8a, 0x99, 0x80, 0x7e};
+enum {
+    ID_MARK_OFFSET = 6
+};
+
+bool approval_reserves_id(const Uuid *id)
+{
+    return memcmp(id->bytes + ID_MARK_OFFSET, id_mark, sizeof id_mark) == 0;
+}
+
+static Uuid new_id(void)
+{
+    Uuid id = uuid_new();
+    memcpy(id.bytes + ID_MARK_OFFSET, id_mark, sizeof id_mark);
+    return id;
+}
 
 static ShortText state_text(ApprovalState state)
 {
@@ -163,7 +182,7 @@ Approval approval_open(Queue *queue, Commit *commit, const Job *job, Paddock__De
                        const Paddock__Proposal *proposal)
 {
     Arena *arena = commit->arena;
-    Approval approval = {job->tenant, proposal ? uuid_new() : job->id,
+    Approval approval = {job->tenant, proposal ? new_id() : job->id,
                          job->id,     proposal ? approval_digest(job, proposal) : job->id,
                          "",          message_new(arena, approval)};
     Paddock__Approval *view = approval.view;
@@ -182,7 +201,9 @@ Approval approval_open(Queue *queue, Commit *commit, const Job *job, Paddock__De
     put_time(row, commit->now_us);
     put_time(row, view->expires_at->micros);
     put_encrypted(row, commit, &approval, PLACE_APPROVAL, &view->base);
-    put_encrypted(row, commit, &approval, PLACE_PROPOSAL, proposal ? &proposal->base : NULL);
+    Paddock__Proposal shown = proposal ? *proposal : (Paddock__Proposal)PADDOCK__PROPOSAL__INIT;
+    shown.fingerprint = "";
+    put_encrypted(row, commit, &approval, PLACE_PROPOSAL, proposal ? &shown.base : NULL);
     audit(commit, &approval, BROKER_ACTOR, "approval.request", oversight_cite(decision, arena));
     queue_notify(queue, commit, (Notice){job->tenant, "approval.requested", &view->base});
     return approval;

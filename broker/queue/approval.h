@@ -55,3 +55,6 @@ bool approval_use(Queue *queue, const Statements *fetch, Commit *commit, const A
                   Paddock__Decision *ret_use);
 /* What it was used for has not been sent. */
 void approval_give_back(Queue *queue, Commit *commit, const Tenant *tenant, const char *id);
+
+/* Whether this is the kind of id that an approval of a call gets, and so no job may have. */
+bool approval_reserves_id(const Uuid *id);

@@ -47,7 +47,8 @@ Paddock__Checkpoint *checkpoint_take(Row *row, Arena *arena)
     return checkpoint;
 }
 
-void checkpoint_add(Commit *commit, const Job *job, const Paddock__Checkpoint *checkpoint)
+void checkpoint_add(Commit *commit, const Job *job, const Paddock__Checkpoint *checkpoint,
+                    const Paddock__Checkpoint *start)
 {
     Uuid blob = uuid_of(checkpoint->archive->blob);
     Parameters *row = add_row(&commit->statements, QUERY_CHECKPOINT_INSERT, job_name(job));
@@ -58,7 +59,9 @@ void checkpoint_add(Commit *commit, const Job *job, const Paddock__Checkpoint *c
     put_text(row,
              message_enum_name(&paddock__checkpoint__cause__descriptor, checkpoint->cause).text);
     put_time(row, checkpoint->at->micros);
-    if (checkpoint->number <= JOB_CHECKPOINTS + 1)
+    if (checkpoint->number <= JOB_CHECKPOINTS + 1 ||
+        (start && g_str_equal(start->job, checkpoint->job) &&
+         start->number == checkpoint->number - JOB_CHECKPOINTS))
         return;
     put_int(add_row(&commit->statements, QUERY_CHECKPOINT_DROP, job_name(job)),
             checkpoint->number - JOB_CHECKPOINTS);

@@ -18,5 +18,6 @@ Paddock__Checkpoint *checkpoint_found(const Statements *fetch, JobName job, int6
 /* From its columns, as checkpoints_list has them. */
 Paddock__Checkpoint *checkpoint_take(Row *row, Arena *arena);
 
-/* Stages it, and drops the one that it displaces. */
-void checkpoint_add(Commit *commit, const Job *job, const Paddock__Checkpoint *checkpoint);
+/* Stages it, and drops the one that it displaces, unless that is `start`, which may be NULL. */
+void checkpoint_add(Commit *commit, const Job *job, const Paddock__Checkpoint *checkpoint,
+                    const Paddock__Checkpoint *start);

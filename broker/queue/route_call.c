@@ -224,9 +224,13 @@ void route_calls_end(Queue *queue, Commit *commit, Attempt *attempt)
     close.outcome = PADDOCK__CALL_CLOSE__OUTCOME__UNANSWERED;
     g_autoptr(GList) calls = attempt->calls ? g_hash_table_get_values(attempt->calls) : NULL;
     for (const GList *link = calls; link; link = link->next) {
-        if (route_call_is_open(link->data))
-            route_call_settle(queue, commit, link->data, &close);
-        else
-            route_call_decide(queue, link->data, NULL);
+        RouteCall *call = link->data;
+        if (route_call_is_open(call)) {
+            route_call_settle(queue, commit, call, &close);
+        } else {
+            if (!call->terms->grant)
+                approval_give_back(queue, commit, attempt->job->tenant, call->terms->approval);
+            route_call_decide(queue, call, NULL);
+        }
     }
 }

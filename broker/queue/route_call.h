@@ -15,6 +15,7 @@ typedef struct {
     Paddock__Hold *terms; /* whose grant is NULL until it is decided */
 
     /* While it waits. */
+    const char *shown_path; /* the deed's may hold a secret */
     Deed deed;
     Paddock__Decision *decision;
     int64_t decided_revision; /* access_revision, when the policy gave that */

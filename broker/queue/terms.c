@@ -160,13 +160,14 @@ bool terms_set(RouteCall *call, const Paddock__CallOpen *open, int32_t today, Er
     const Route *route = call->route;
     Paddock__Hold *terms = call->terms;
     terms->route = arena_strdup(call->arena, route->name);
-    call->deed =
-        (Deed){KIND_OF(CALL),
-               .route = route->name,
-               .method = arena_strdup(call->arena, open->method),
-               .path = arena_strdup(call->arena, open->path),
-               .writes = open->writes,
-               .model = open->bounds ? arena_strdup(call->arena, open->bounds->model) : NULL};
+    call->deed = (Deed){
+        KIND_OF(CALL),
+        .route = route->name,
+        .method = arena_strdup(call->arena, open->method),
+        .path = arena_strdup(call->arena, *open->unmasked_path ? open->unmasked_path : open->path),
+        .writes = open->writes,
+        .model = open->bounds ? arena_strdup(call->arena, open->bounds->model) : NULL};
+    call->shown_path = arena_strdup(call->arena, open->path);
     terms->shared = route->owner != call->attempt->job->tenant;
     terms->tenant_paid = route->settings->paid_by == PADDOCK__ROUTE__PAYER__TENANT;
     terms->provider = arena_strdup(call->arena, route->provider);

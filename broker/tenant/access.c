@@ -117,7 +117,12 @@ static void add_blanks(const Tenant *tenant, const Paddock__JobSpec *spec, Arena
     for (size_t i = 0; i < spec->n_secrets; i++) {
         Paddock__SecretBundle__Value *value = message_new(arena, secret_bundle__value);
         value->name = spec->secrets[i];
-        value->value = (Bytes){3, arena_copy(arena, "***", 3)};
+        value->hidden = true;
+        /* The checkpoint that it starts from may hold the value. */
+        Error gone;
+        if (!check_exists(tenant, value->name, &gone) ||
+            !secret_open(tenant, value->name, arena, &value->value, &gone))
+            value->value = (Bytes){0};
         message_append(arena, bundle, values, value);
     }
     for (size_t i = 0; i < spec->n_routes; i++) {

@@ -231,13 +231,20 @@ static bool check_retry(Paddock__JobSpec *spec, Error *err)
     return !spec->retry || check_range("attempts", spec->retry->attempts, JOB_ATTEMPTS, err);
 }
 
+/* The broker adds it to `after` while that job is unfinished. */
+static bool names_workspace(const Paddock__JobSpec *spec)
+{
+    return spec->n_after > 0 && g_str_equal(spec->after[spec->n_after - 1], spec->workspace);
+}
+
 static bool check_after(Paddock__JobSpec *spec, Error *err)
 {
     for (size_t i = 0; i < spec->n_after; i++)
         if (*spec->after[i] ? !tag_check(spec->after[i], err)
                             : !error_set(err, ERROR_INVALID, "an entry is empty"))
             return false;
-    return check_count(spec->n_after, JOB_PARENTS, err);
+    return check_count(spec->n_after + (*spec->workspace && !names_workspace(spec)), JOB_PARENTS,
+                       err);
 }
 
 static bool check_concurrency(Paddock__JobSpec *spec, Error *err)

@@ -1,6 +1,7 @@
 #include "proto/rules/patterns_compiled.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "proto/rules/bounds.h"
 #include "proto/rules/names.h"
@@ -117,13 +118,36 @@ static void collect(void *context, const void *data, size_t size)
     g_string_append_len(context, data, (gssize)size);
 }
 
+static int64_t thread_time_us(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND_US + used.tv_nsec / 1000;
+}
+
+/* The caller's other work, such as other tenants' heartbeats, waits meanwhile. */
+static bool scan_in_time(Scanner *scanner, Bytes text, Error *err)
+{
+    const size_t slice = 64 * KIB;
+    int64_t until_us = text.len > slice ? thread_time_us() + SECOND_US : 0;
+    for (size_t done = 0; done < text.len; done += slice) {
+        if (done > 0 && thread_time_us() > until_us)
+            return error_set(err, ERROR_FORBIDDEN,
+                             "the deny patterns take over a second on this text; send less, or "
+                             "have them made simpler");
+        if (!scanner_write(scanner, text.data + done, MIN(slice, text.len - done), err))
+            return false;
+    }
+    return scanner_finish(scanner, err);
+}
+
 bool patterns_apply(Patterns *patterns, Place place, Arena *arena, Bytes text, Bytes *ret_text,
                     Error *err)
 {
     if (patterns_cover(patterns, place)) {
         g_autoptr(GString) out = g_string_sized_new(text.len);
         g_autoptr(Scanner) scanner = scanner_new(patterns, place, collect, out);
-        if (!scanner_write(scanner, text.data, text.len, err) || !scanner_finish(scanner, err))
+        if (!scan_in_time(scanner, text, err))
             return false;
         if (scanner_mask_count(scanner) > 0)
             text = (Bytes){out->len, arena_copy(arena, out->str, out->len)};

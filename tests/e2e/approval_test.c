@@ -35,8 +35,8 @@ static Scene scene_open(const char *variable)
 {
     Scene scene = {theatre_open(variable)};
     set_rules(&scene, RULES, "");
-    scene.approver = caller_open(scene.theatre.stack,
-                                 caller_new_token(scene.theatre.admin, "acme", "'role': 'approver'"));
+    scene.approver = caller_open(
+        scene.theatre.stack, caller_new_token(scene.theatre.admin, "acme", "'role': 'approver'"));
     scene.worker = puppet_start(&scene.theatre, 4);
     return scene;
 }
@@ -59,18 +59,20 @@ static Held *start_job(Scene *scene)
 static json_object *open_call(Scene *scene, const Held *job, const char *route, const char *method,
                               const char *path, const char *approval)
 {
-    return puppet_try(scene->worker, job, OP_CALL_OPEN,
-                      "'call': %d, 'route': '%s', 'method': '%s', 'path': '%s', 'writes': %s, 'approval': '%s'",
-                      ++scene->calls, route, method, path, g_str_equal(method, "GET") ? "false" : "true",
-                      approval);
+    return puppet_try(
+        scene->worker, job, OP_CALL_OPEN,
+        "'call': %d, 'route': '%s', 'method': '%s', 'path': '%s', 'writes': %s, 'approval': '%s'",
+        ++scene->calls, route, method, path, g_str_equal(method, "GET") ? "false" : "true",
+        approval);
 }
 
 static json_object *propose(Scene *scene, const Held *job, const char *body, const char *header)
 {
-    return puppet_try(scene->worker, job, OP_APPROVAL_ASK,
-                      "'decision': {'effect': 'approve', 'risk': 'destructive'}, 'proposal': {'route': 'api',"
-                      " 'method': 'DELETE', 'url': 'http://127.0.0.1:9/a', 'body': '%s', 'headers': ['%s']}",
-                      body, header);
+    return puppet_try(
+        scene->worker, job, OP_APPROVAL_ASK,
+        "'decision': {'effect': 'approve', 'risk': 'destructive'}, 'proposal': {'route': 'api',"
+        " 'method': 'DELETE', 'url': 'http://127.0.0.1:9/a', 'body': '%s', 'headers': ['%s']}",
+        body, header);
 }
 
 static json_object *decide(Caller *caller, OperationId operation, const char *id)
@@ -80,7 +82,8 @@ static json_object *decide(Caller *caller, OperationId operation, const char *id
 
 static const char *audit_of(const Scene *scene, const char *action)
 {
-    return tree_text(caller_ok(scene->theatre.admin, OP_AUDIT_LIST, "acme", "{'action': '%s'}", action));
+    return tree_text(
+        caller_ok(scene->theatre.admin, OP_AUDIT_LIST, "acme", "{'action': '%s'}", action));
 }
 
 Test(approval, a_call_is_decided_by_its_risk_and_the_rules_of_that_moment)
@@ -102,7 +105,8 @@ Test(approval, a_call_is_decided_by_its_risk_and_the_rules_of_that_moment)
         assert_json(grant, "/verdict", cases[i][3]);
         assert_contains(json_at(grant, "/message"), cases[i][4]);
     }
-    const char *version = json_at(open_call(&scene, job, "api", "GET", "/a", ""), "/decision/policy");
+    const char *version =
+        json_at(open_call(&scene, job, "api", "GET", "/a", ""), "/decision/policy");
     assert_contains(audit_of(&scene, "call.refuse"),
                     arena_printf(scene.approver->arena, "policy=%s rule=no-orgs", version));
     assert_contains(audit_of(&scene, "call.dry_run"), "method=DELETE");
@@ -121,6 +125,9 @@ Test(approval, it_covers_that_one_request_once_and_survives_resends_and_restarts
     Held *job = start_job(&scene);
     Held *other = start_job(&scene);
     const char *id = json_at(propose(&scene, job, "one", "X-Try: 0"), "/id");
+    assert_json(caller_try(scene.theatre.admin, OP_SUBMIT, "acme",
+                           "{'jobs': [{'command': 'x', 'id': '%s'}]}", id),
+                "/code", "invalid");
     stack_kill(stack, "broker");
     assert_json(propose(&scene, job, "one", "X-Try: 1"), "/id", id);
     cr_assert_str_neq(json_at(propose(&scene, job, "two", "X-Try: 0"), "/id"), id);
@@ -129,7 +136,8 @@ Test(approval, it_covers_that_one_request_once_and_survives_resends_and_restarts
     json_object *shown = caller_ok(scene.approver, OP_APPROVAL_GET, NULL, "{'id': '%s'}", id);
     assert_json(shown, "/summary", "DELETE http://127.0.0.1:9/a");
     assert_json(shown, "/proposal/body", "one");
-    assert_contains(json_at(decide(scene.theatre.admin, OP_APPROVAL_ALLOW, id), "/message"), "submitted the job");
+    assert_contains(json_at(decide(scene.theatre.admin, OP_APPROVAL_ALLOW, id), "/message"),
+                    "submitted the job");
     assert_json(decide(scene.approver, OP_APPROVAL_ALLOW, id), "/state", "allowed");
     stack_kill(stack, "broker");
     json_object *allowed = propose(&scene, job, "one", "X-Try: 2");
@@ -161,13 +169,16 @@ Test(approval, a_denial_stands_and_the_rest_expire_or_go_with_their_job)
     set_rules(&scene, RULES, ", 'approval_timeout': '1s'");
     const char *late = json_at(propose(&scene, job, "three", "A: b"), "/id");
     stack_kill(scene.theatre.stack, "broker");
-    assert_json(puppet_try(scene.worker, job, OP_APPROVAL_ASK, "'id': '%s'", late), "/state", "expired");
+    assert_json(puppet_try(scene.worker, job, OP_APPROVAL_ASK, "'id': '%s'", late), "/state",
+                "expired");
     assert_json(caller_ok(scene.approver, OP_APPROVAL_LIST, NULL, "{}"), "/approvals/0/id", left);
 
     puppet_succeed(scene.worker, job);
     assert_json(caller_ok(scene.approver, OP_APPROVAL_LIST, NULL, "{}"), "/approvals/0/id", "");
-    assert_contains(json_at(decide(scene.approver, OP_APPROVAL_ALLOW, left), "/message"), "its job has ended");
-    json_object *first = caller_ok(scene.approver, OP_APPROVAL_LIST, NULL, "{'all': true, 'limit': 1}");
+    assert_contains(json_at(decide(scene.approver, OP_APPROVAL_ALLOW, left), "/message"),
+                    "its job has ended");
+    json_object *first =
+        caller_ok(scene.approver, OP_APPROVAL_LIST, NULL, "{'all': true, 'limit': 1}");
     assert_json(caller_ok(scene.approver, OP_APPROVAL_LIST, NULL, "{'all': true, 'cursor': '%s'}",
                           json_at(first, "/cursor")),
                 "/approvals/0/state", "withdrawn");
@@ -179,11 +190,13 @@ Test(approval, a_job_waits_for_its_approver_who_is_told_and_sees_its_spec)
     Stack *stack = scene.theatre.stack;
     Caller *admin = scene.theatre.admin;
     stack_ok(stack, "printf 'key-one!' | paddock secret set HOOK --tenant acme");
-    const char *rules = "{'effect': 'approve', 'labels': {'env': 'prod'}}, {'effect': 'forbid', 'user': 'eve'}";
+    const char *rules =
+        "{'effect': 'approve', 'labels': {'env': 'prod'}}, {'effect': 'forbid', 'user': 'eve'}";
     set_rules(&scene, rules,
               arena_printf(admin->arena, ", 'webhooks': {'w': {'url': '%s/204', 'secret': 'HOOK'}}",
                            receiver_start(stack)));
-    const char *gated = "{'command': ['deploy', 'now'], 'env': {'A': 'b'}, 'labels': {'env': 'prod'}}";
+    const char *gated =
+        "{'command': ['deploy', 'now'], 'env': {'A': 'b'}, 'labels': {'env': 'prod'}}";
     const char *id = caller_submit(admin, "acme", "%s", gated);
     json_object *event = receiver_await(stack, 1);
     assert_json(event, "/0/event/type", "approval.requested");
@@ -191,20 +204,22 @@ Test(approval, a_job_waits_for_its_approver_who_is_told_and_sees_its_spec)
     stack_kill(stack, "broker");
     cr_assert_eq(puppet_beat(scene.worker), 0);
     cr_assert_str_eq(caller_job(admin, id, "/waiting_for"), "approval");
-    assert_json(caller_ok(scene.approver, OP_APPROVAL_GET, NULL, "{'id': '%s'}", id), "/spec/env/A", "b");
+    assert_json(caller_ok(scene.approver, OP_APPROVAL_GET, NULL, "{'id': '%s'}", id), "/spec/env/A",
+                "b");
     decide(scene.approver, OP_APPROVAL_ALLOW, id);
     puppet_report(scene.worker, puppet_next(scene.worker), PADDOCK__ENDING__REASON__SIGNAL, NULL);
 
     /* Having someone else retry it does not let its author approve it. */
-    g_autoptr(Caller) service = caller_open(stack, caller_new_token(admin, "acme", "'role': 'service'"));
+    g_autoptr(Caller) service =
+        caller_open(stack, caller_new_token(admin, "acme", "'role': 'service'"));
     const char *retry = json_at(caller_ok(service, OP_RETRY, NULL, "{'id': '%s'}", id), "/id");
     assert_json(decide(admin, OP_APPROVAL_ALLOW, retry), "/code", "forbidden");
     decide(scene.approver, OP_APPROVAL_DENY, retry);
     cr_assert_str_eq(caller_job(admin, retry, "/reason"), "denied");
     assert_contains(caller_job(admin, retry, "/message"), "says who");
 
-    assert_json(caller_try(admin, OP_SUBMIT, "acme", "{'jobs': [{'command': 'x', 'user': 'eve'}]}"), "/code",
-                "forbidden");
+    assert_json(caller_try(admin, OP_SUBMIT, "acme", "{'jobs': [{'command': 'x', 'user': 'eve'}]}"),
+                "/code", "forbidden");
     set_rules(&scene, rules, ", 'approval_timeout': '1s'");
     assert_contains(json_at(caller_ok(admin, OP_GET, NULL, "{'id': '%s', 'wait': '30s'}",
                                       caller_submit(admin, "acme", "%s", gated)),
@@ -217,10 +232,13 @@ Test(approval, a_new_rule_reaches_the_jobs_that_are_queued)
     g_auto(Scene) scene = scene_open(NULL);
     Caller *admin = scene.theatre.admin;
     caller_ok(admin, OP_TENANT_PAUSE, NULL, "{'name': 'acme'}");
-    const char *gated = caller_submit(admin, "acme", "{'command': 'x', 'user': 'ann', 'concurrency': {'key': 'k'}}");
+    const char *gated = caller_submit(
+        admin, "acme", "{'command': 'x', 'user': 'ann', 'concurrency': {'key': 'k'}}");
     const char *forbidden = caller_submit(admin, "acme", "{'command': 'x', 'user': 'eve'}");
-    const char *plain = caller_submit(admin, "acme", "{'command': 'x', 'concurrency': {'key': 'k'}}");
-    set_rules(&scene, "{'effect': 'approve', 'user': 'ann'}, {'effect': 'forbid', 'user': 'eve'}", "");
+    const char *plain =
+        caller_submit(admin, "acme", "{'command': 'x', 'concurrency': {'key': 'k'}}");
+    set_rules(&scene, "{'effect': 'approve', 'user': 'ann'}, {'effect': 'forbid', 'user': 'eve'}",
+              "");
     caller_ok(admin, OP_TENANT_RESUME, NULL, "{'name': 'acme'}");
 
     Held *first = puppet_next(scene.worker);
@@ -234,9 +252,10 @@ Test(approval, a_new_rule_reaches_the_jobs_that_are_queued)
 
 static const char *allow(Scene *scene, const Held *job, const char *proposal)
 {
-    const char *id = json_at(puppet_try(scene->worker, job, OP_APPROVAL_ASK,
-                                        "'decision': {'effect': 'approve'}, 'proposal': {%s}", proposal),
-                             "/id");
+    const char *id =
+        json_at(puppet_try(scene->worker, job, OP_APPROVAL_ASK,
+                           "'decision': {'effect': 'approve'}, 'proposal': {%s}", proposal),
+                "/id");
     caller_assert_ok(decide(scene->approver, OP_APPROVAL_ALLOW, id));
     return id;
 }
@@ -246,9 +265,11 @@ Test(approval, tools_and_connections_are_put_to_the_same_rules)
     g_auto(Scene) scene = scene_open(NULL);
     Held *job = start_job(&scene);
 #define TOOL(call, name, id)                                                                       \
-    puppet_try(scene.worker, job, OP_TOOL_CHECK, "'call': %d, 'tool': '%s', 'approval': '%s'", call, name, id)
+    puppet_try(scene.worker, job, OP_TOOL_CHECK, "'call': %d, 'tool': '%s', 'approval': '%s'",     \
+               call, name, id)
 #define HOST(name, id)                                                                             \
-    puppet_try(scene.worker, job, OP_HOST_OPEN, "'host': '%s.example.org', 'port': 443, 'approval': '%s'", name, id)
+    puppet_try(scene.worker, job, OP_HOST_OPEN,                                                    \
+               "'host': '%s.example.org', 'port': 443, 'approval': '%s'", name, id)
     assert_json(TOOL(1, "read_file", ""), "/effect", "permit");
     assert_json(TOOL(2, "send_mail", ""), "/effect", "forbid");
     assert_json(TOOL(3, "drop_table", ""), "/effect", "approve");
@@ -272,11 +293,13 @@ Test(approval, a_lost_attempt_that_did_something_destructive_is_not_run_again)
     Held *harmless = start_job(&scene);
     Held *job = start_job(&scene);
     open_call(&scene, harmless, "api", "POST", "/issues", "");
-    assert_json(open_call(&scene, job, "api", "DELETE", "/a", allow(&scene, job, "'url': 'u', 'method': 'DELETE'")),
+    assert_json(open_call(&scene, job, "api", "DELETE", "/a",
+                          allow(&scene, job, "'url': 'u', 'method': 'DELETE'")),
                 "/verdict", "go");
     stack_kill(scene.theatre.stack, "broker");
 
-    json_object *ended = caller_ok(scene.theatre.admin, OP_GET, NULL, "{'id': '%s', 'wait': '30s'}", job->lease->job);
+    json_object *ended = caller_ok(scene.theatre.admin, OP_GET, NULL, "{'id': '%s', 'wait': '30s'}",
+                                   job->lease->job);
     assert_json(ended, "/reason", "worker_lost");
     assert_json(ended, "/attempts", "1");
     assert_contains(json_at(ended, "/message"), "destructive");

@@ -1,5 +1,7 @@
 #include "worker/attempt/secrets.h"
 
+#include <sodium.h>
+
 #include "proto/rules/bounds.h"
 #include "worker/mask/guarded.h"
 #include "worker/mask/spellings.h"
@@ -38,14 +40,21 @@ static bool export_values(Secrets *secrets, const Paddock__SecretBundle *bundle,
     secrets->variables = g_new0(char *, bundle->n_values + 1);
     for (size_t i = 0; i < bundle->n_values; i++) {
         const Paddock__SecretBundle__Value *secret = bundle->values[i];
-        char *variable = block_alloc(block, strlen(secret->name) + secret->value.len + sizeof "=");
+        char *variable =
+            block_alloc(block, strlen(secret->name) + secret->value.len + sizeof "=" MASK_TEXT);
         if (!variable)
             return false;
         secrets->variables[i] = variable;
         char *value = g_stpcpy(g_stpcpy(variable, secret->name), "=");
         if (secret->value.len > 0)
             memcpy(value, secret->value.data, secret->value.len);
-        spellings_add(secrets->masks, value);
+        if (*value)
+            spellings_add(secrets->masks, value);
+        if (secret->hidden) {
+            sodium_memzero(value, secret->value.len);
+            g_stpcpy(value, MASK_TEXT);
+            spellings_add(secrets->masks, value);
+        }
     }
     secrets->bundle = bundle;
     return true;

@@ -120,6 +120,34 @@ static void on_done(void *context, const CallFailure *failure)
     exchange->client.done(exchange->client.context, failure);
 }
 
+static CallRequest hide_secrets(const Exchange *exchange, CallRequest request)
+{
+    const MaskSet *masks = exchange->task.gate->masks;
+    g_autoptr(GString) body = g_string_new(NULL);
+    mask_append(masks, request.body.data, request.body.len, true, body);
+    request.body = (Bytes){body->len, arena_copy(exchange->arena, body->str, body->len)};
+    request.target = mask_text(masks, exchange->arena, request.target);
+    return request;
+}
+
+/* If a pattern has masked part of a secret, the rest would no longer be known for one. */
+static bool check_secrets_whole(Exchange *exchange, const Route *route, CallRequest given,
+                                Error *err)
+{
+    CallRequest *screened = &exchange->task.request;
+    CallRequest shown = hide_secrets(exchange, *screened);
+    CallRequest safe = hide_secrets(exchange, given);
+    bool has_masked;
+    if (screen_request(exchange->task.gate->patterns, route, exchange->arena, &safe, &has_masked,
+                       err) &&
+        g_str_equal(safe.target, shown.target) && safe.body.len == shown.body.len &&
+        memcmp(safe.body.data, shown.body.data, safe.body.len) == 0)
+        return true;
+    screened->target = "";
+    screened->body = (Bytes){0};
+    return error_set(err, ERROR_FORBIDDEN, "a deny pattern matches part of a secret");
+}
+
 /* Returns a remark for the trace, or NULL. */
 static const char *screen(Exchange *exchange)
 {
@@ -128,8 +156,12 @@ static const char *screen(Exchange *exchange)
     Error err;
     if (!patterns_cover(task->gate->patterns, PLACE(REQUESTS)))
         return NULL;
-    if (screen_request(task->gate->patterns, routes_find(task->gate->routes, task->request.route),
-                       exchange->arena, &task->request, &has_masked, &err))
+    const Route *route = routes_find(task->gate->routes, task->request.route);
+    CallRequest given = task->request;
+    if (screen_request(task->gate->patterns, route, exchange->arena, &task->request, &has_masked,
+                       &err) &&
+        (!has_masked || task->gate->spec->n_secrets == 0 ||
+         check_secrets_whole(exchange, route, given, &err)))
         return has_masked ? "a deny pattern has masked part of the request" : NULL;
     note_block(exchange, "the request is blocked: ", &err);
     task->refusal = arena_copy(exchange->arena, &exchange->block, sizeof exchange->block);

@@ -5,6 +5,7 @@
 #include "proto/rules/route.h"
 #include "worker/gateway/headers.h"
 #include "worker/gateway/override.h"
+#include "worker/trace/digest.h"
 
 #define COUNT_TIMEOUT_US (30 * SECOND_US)
 
@@ -56,6 +57,8 @@ void outgoing_describe(const Outgoing *outgoing, const MaskSet *masks, Arena *ar
 {
     open->method = mask_text(masks, arena, outgoing->method);
     open->path = mask_text(masks, arena, outgoing->target.path ?: "");
+    if (outgoing->target.path && !g_str_equal(open->path, outgoing->target.path))
+        open->unmasked_path = arena_strdup(arena, outgoing->target.path);
     open->writes = outgoing->writes;
     if (outgoing->meter)
         meter_call_describe(outgoing->meter, arena, open);
@@ -77,18 +80,33 @@ static char *show_header(const MaskSet *masks, Arena *arena, const char *line)
     return arena_strdup(arena, valid);
 }
 
+static void add_if_masked(Digest *digest, const char *text, const char *shown)
+{
+    if (!g_str_equal(text, shown))
+        digest_add(digest, text, strlen(text) + 1);
+}
+
 Paddock__Proposal *outgoing_propose(const Outgoing *outgoing, const Route *route,
                                     const MaskSet *masks, Arena *arena)
 {
     Paddock__Proposal *proposal = message_new(arena, proposal);
     proposal->route = (char *)route->name;
     proposal->method = (char *)outgoing->method;
-    proposal->url = mask_text(masks, arena, join_url(arena, route, outgoing->target));
-    for (const char **line = outgoing->headers; *line; line++)
-        message_append(arena, proposal, headers, show_header(masks, arena, *line));
+    const char *url = join_url(arena, route, outgoing->target);
+    proposal->url = mask_text(masks, arena, url);
+    Digest digest;
+    digest_start(&digest);
+    digest_add(&digest, url, strlen(url) + 1);
+    for (const char **line = outgoing->headers; *line; line++) {
+        char *shown = show_header(masks, arena, *line);
+        add_if_masked(&digest, *line, shown);
+        message_append(arena, proposal, headers, shown);
+    }
     proposal->body = outgoing->body;
     if (outgoing->body.len > PROPOSAL_BYTES)
         return proposal;
+    digest_add(&digest, outgoing->body.data, outgoing->body.len);
+    proposal->fingerprint = arena_strdup(arena, digest_finish(&digest).text);
     g_autoptr(GString) body = g_string_new(NULL);
     mask_append(masks, outgoing->body.data, outgoing->body.len, true, body);
     proposal->body = (Bytes){body->len, arena_copy(arena, body->str, body->len)};

@@ -89,7 +89,12 @@ bool service_read_object(const Service *service, const char *const *keys, json_o
     Bytes body = service->task->request.body;
     g_autoptr(GString) masked = g_string_new(NULL);
     g_autoptr(json_object) tree = NULL;
-    mask_append(service->gate->masks, body.data, body.len, true, masked);
+    /* It is written out again first, as the job's own escapes could hide a secret. */
+    g_autoptr(json_object) given = NULL;
+    if (!node_parse(body, &given, err))
+        return error_prefix(err, "the body");
+    const char *text = tree_text(given);
+    mask_append(service->gate->masks, text, strlen(text), true, masked);
     if (!node_parse((Bytes){masked->len, (uint8_t *)masked->str}, &tree, err))
         return error_prefix(err, "the body");
     json_object_object_foreach(tree, key, value)

@@ -3,6 +3,8 @@
 #include "worker/mask/guarded.h"
 
 #define UNRESERVED "-._~"
+#define JSON_ESCAPED "\\\"\n\r\t"
+#define CODE "\\u0000"
 
 static void spell_for_url(char *end, const char *value, const char *kept)
 {
@@ -35,13 +37,35 @@ static void spell_for_json(char *end, const char *value, const char *escaped)
     }
 }
 
+/* With \u for those characters, and with "\x80" among them for all that are not ASCII. */
+static void spell_for_json_with_codes(char *end, const char *value, const char *coded)
+{
+    bool is_text = g_utf8_validate(value, -1, NULL);
+    *end = '\0';
+    for (const char *next; *value; value = next) {
+        next = is_text ? g_utf8_next_char(value) : value + 1;
+        gunichar code = is_text ? g_utf8_get_char(value) : (unsigned char)*value;
+        if (!strchr(coded, (char)MIN(code, 0x80))) {
+            for (; value < next; value++, end += strlen(end))
+                spell_for_json(end, (char[]){*value, '\0'}, JSON_ESCAPED);
+        } else if (code > 0xFFFF) {
+            end += g_snprintf(end, 2 * sizeof CODE, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10),
+                              0xDC00 + (code & 0x3FF));
+        } else {
+            end += g_snprintf(end, sizeof CODE, "\\u%04x", code);
+        }
+    }
+}
+
 static const struct {
     void (*spell)(char *text, const char *value, const char *special);
     const char *special;
 } spellings[] = {
-    {spell_for_url, UNRESERVED},     {spell_for_url, UNRESERVED "/"},
-    {spell_for_url, UNRESERVED " "}, {spell_for_url_in_lower_case, UNRESERVED " "},
-    {spell_for_json, "\\\"\n\r\t"},  {spell_for_json, "\\\"\n\r\t/"},
+    {spell_for_url, UNRESERVED},         {spell_for_url, UNRESERVED "/"},
+    {spell_for_url, UNRESERVED " "},     {spell_for_url_in_lower_case, UNRESERVED " "},
+    {spell_for_url, UNRESERVED "!*'()"}, {spell_for_json, JSON_ESCAPED},
+    {spell_for_json, JSON_ESCAPED "/"},  {spell_for_json_with_codes, "\x80"},
+    {spell_for_json_with_codes, "&<>"},
 };
 
 static bool has_one_spelling(const char *value)
@@ -62,7 +86,7 @@ void spellings_add(MaskSet *set, const char *value)
     mask_set_add(set, value);
     if (has_one_spelling(value))
         return;
-    char *scratch = guarded_alloc(strlen(value) * strlen("%00") + sizeof "%00");
+    char *scratch = guarded_alloc(strlen(value) * strlen(CODE) + 2 * sizeof CODE);
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         spellings[i].spell(scratch, value, spellings[i].special);
         mask_set_add(set, scratch);

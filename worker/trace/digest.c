@@ -4,7 +4,8 @@
 #define BOUNDARY "boundary="
 
 enum {
-    DIGEST_BYTES = crypto_generichash_BYTES_MIN
+    DIGEST_BYTES = crypto_generichash_BYTES_MIN,
+    MOST_BOUNDARIES = 10000
 };
 
 /* Most others hold a date, a counter or a random id. */
@@ -57,7 +58,9 @@ static void add_body(Digest *digest, const char *type, Bytes body)
         length = strcspn(boundary, "\";");
     }
     const uint8_t *at;
-    while (length > 0 && body.len > 0 && (at = memmem(body.data, body.len, boundary, length))) {
+    int found = 0;
+    while (found++ < MOST_BOUNDARIES && length > 0 && body.len > 0 &&
+           (at = memmem(body.data, body.len, boundary, length))) {
         size_t before = at - body.data;
         add_field(digest, (char *)body.data, before);
         body = (Bytes){body.len - before - length, body.data + before + length};

@@ -2,6 +2,9 @@
 
 #include "proto/rules/bounds.h"
 
+/* Requests that the gateway answers itself cost a job nothing, so their events need a bound too. */
+#define ALL_EVENTS_BYTES (4 * TRACE_BYTES)
+
 enum {
     EXIT_BYTES = 512,
     MOST_FULL_CHUNKS = 4,
@@ -14,7 +17,7 @@ struct Recorder {
     GQueue full; /* of GByteArray, to be sent before `open` */
     struct event *timer;
     uint32_t chunks;
-    int64_t body_bytes;
+    int64_t body_bytes, event_bytes;
     bool sending, overdue, failed;
 };
 
@@ -96,7 +99,7 @@ void recorder_free(Recorder *recorder)
 
 void recorder_add(Recorder *recorder, const Paddock__TraceEvent *event)
 {
-    if (recorder->failed)
+    if (recorder->failed || (recorder->event_bytes > ALL_EVENTS_BYTES && !event->exit))
         return;
     Paddock__Time now = PADDOCK__TIME__INIT;
     now.micros = g_get_real_time();
@@ -106,10 +109,13 @@ void recorder_add(Recorder *recorder, const Paddock__TraceEvent *event)
     one.events = (Paddock__TraceEvent *[]){&stamped};
     one.n_events = 1;
     size_t size = paddock__trace_chunk__get_packed_size(&one);
-    if (size > TRACE_EVENT_BYTES) {
+    recorder->event_bytes += (int64_t)size;
+    bool is_last = recorder->event_bytes > ALL_EVENTS_BYTES && !event->exit;
+    if (size > TRACE_EVENT_BYTES || is_last) {
         stamped = (Paddock__TraceEvent)PADDOCK__TRACE_EVENT__INIT;
         stamped.at = &now;
-        stamped.remark = "an event was too large to record";
+        stamped.remark = is_last ? "the trace is full: only its end is still recorded"
+                                 : "an event was too large to record";
         size = paddock__trace_chunk__get_packed_size(&one);
     }
 
