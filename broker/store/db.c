@@ -10,6 +10,13 @@ struct Db {
     int64_t timeout_us;
     int64_t deadline_us;
     bool prepared[QUERY_COUNT];
+    int64_t rows, rows_at_planning, planned_at_us;
+    bool was_slow;
+};
+
+#define SLOW_RUN_US (100 * MILLISECOND_US)
+enum {
+    FEW_ROWS = 200
 };
 
 /* An acknowledgement must mean that the commit is on disk, whatever the server's default is. */
@@ -167,7 +174,22 @@ static bool send_query(Db *db, Query query, const Parameters *parameters)
                                binary, true);
 }
 
-bool db_run(Db *db, Statements *statements, Error *err)
+/*
+ * A plan made while a table was known to be empty reads all of it for each row, and would last
+ * until the next ANALYZE. So plans are made anew as the rows sent double, and after a slow run.
+ */
+static bool renew_plans(Db *db, Error *err)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (db->rows < 2 * db->rows_at_planning + FEW_ROWS &&
+        !(db->was_slow && now_us - db->planned_at_us > SECOND_US))
+        return true;
+    db->rows_at_planning = db->rows;
+    db->planned_at_us = now_us;
+    return db_script(db, "discard plans", err);
+}
+
+static bool run_pipeline(Db *db, Statements *statements, Error *err)
 {
     db->deadline_us = g_get_monotonic_time() + db->timeout_us;
     bool sent = PQenterPipelineMode(db->connection);
@@ -189,6 +211,17 @@ bool db_run(Db *db, Statements *statements, Error *err)
     /* The commit itself happens at the sync. */
     return read_results(db, NULL, err) &&
            (PQexitPipelineMode(db->connection) || connection_failed(db, err));
+}
+
+bool db_run(Db *db, Statements *statements, Error *err)
+{
+    int64_t start_us = g_get_monotonic_time();
+    if (!renew_plans(db, err) || !run_pipeline(db, statements, err))
+        return false;
+    db->was_slow = g_get_monotonic_time() - start_us > SLOW_RUN_US;
+    for (Query query = 0; query < QUERY_COUNT; query++)
+        db->rows += statements->parameters[query] ? statements->parameters[query]->rows : 0;
+    return true;
 }
 
 bool db_is_usable(const Db *db)

@@ -236,3 +236,19 @@ Test(queue, a_result_whose_first_write_fails_is_written_again)
                   "select last_value, (select count(*) from paddock.attempt) from tries"),
         "2|1");
 }
+
+Test(queue, tables_that_were_analysed_while_empty_are_not_read_whole_for_each_job)
+{
+    g_auto(Theatre) theatre = theatre_open(NULL);
+    Stack *stack = theatre.stack;
+    stack_sql(stack, "vacuum analyze");
+    for (int i = 0; i < 30; i++)
+        caller_submit_many(theatre.admin, "acme", 100, "{'command': 'x'}");
+    stack_kill(stack, "broker"); /* its connection reports its counts as it ends */
+    stack_eventually(stack,
+                     "psql \"$PADDOCK_DATABASE\" -Atc \"select n_tup_ins from pg_stat_user_tables "
+                     "where relid = 'paddock.job'::regclass\" | grep -x 3000");
+    const char *read = stack_sql(
+        stack, "select idx_tup_read from pg_stat_user_indexes where indexrelname = 'job_pkey'");
+    cr_assert_lt(g_ascii_strtoll(read, NULL, 10), 30000, "%s", read);
+}
