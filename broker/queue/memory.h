@@ -1,4 +1,5 @@
-/* What a tenant's memory gives an attempt, and takes from it: corrections, and a conversation's turns. */
+/* What a tenant's memory gives an attempt, and takes from it: corrections, and a conversation's
+ * turns. */
 #pragma once
 
 #include "broker/queue/queue.h"
@@ -13,4 +14,5 @@ MUST_CHECK bool memory_supply(const Attempt *attempt, const Statements *fetch, A
                               Paddock__Lease *lease, Error *err);
 
 /* For a prompt with a conversation that has just succeeded. `spec` is whole. */
-void memory_add_turn(Commit *commit, const Job *job, const Paddock__JobSpec *spec, const char *answer);
+void memory_add_turn(Commit *commit, const Job *job, const Paddock__JobSpec *spec,
+                     const char *answer);

@@ -131,7 +131,8 @@ static void read_target(Trial *trial, const Paddock__Route *route)
     Target target = {"", ""};
     Deed *deed = &trial->deed;
     if (!target_parse(trial->arena, trial->one->path, &target, &fault) ||
-        (route && route->api == API(GIT) && !target_check_git(&target, deed->method, &deed->writes, &fault)))
+        (route && route->api == API(GIT) &&
+         !target_check_git(&target, deed->method, &deed->writes, &fault)))
         trial->refusal = arena_strdup(trial->arena, fault.message);
     deed->path = target.path;
 }

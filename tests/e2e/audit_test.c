@@ -291,10 +291,11 @@ Test(audit, the_broker_does_not_vouch_for_a_forged_head_by_signing_the_next)
     stack_kill(theatre.stack, "broker");
     caller_submit(theatre.admin, "acme", "{'command': 'x'}");
     assert_contains(fault(&theatre), "row 4 is missing");
-    stack_sql(theatre.stack, "delete from paddock.ledger; delete from paddock.cost_total;"
-                             "delete from paddock.audit where tenant = 2 and number > 3;"
-                             "update paddock.audit_head set (number, hash) = (select number, hash from"
-                             " paddock.audit where tenant = 2 and number = 3) where tenant = 2");
+    stack_sql(theatre.stack,
+              "delete from paddock.ledger; delete from paddock.cost_total;"
+              "delete from paddock.audit where tenant = 2 and number > 3;"
+              "update paddock.audit_head set (number, hash) = (select number, hash from"
+              " paddock.audit where tenant = 2 and number = 3) where tenant = 2");
     stack_kill(theatre.stack, "broker");
     caller_submit(theatre.admin, "acme", "{'command': 'x'}");
     assert_contains(fault(&theatre), "row 4 has been changed, or does not follow");

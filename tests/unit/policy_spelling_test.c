@@ -2,9 +2,9 @@
 #include <criterion/criterion.h>
 
 #include "proto/rules/readings.h"
+#include "proto/rules/target.h"
 #include "tests/unit/policy_rig.h"
 #include "worker/gateway/headers.h"
-#include "proto/rules/target.h"
 
 TestSuite(policy_spelling, .timeout = 120);
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "worker/gateway/routes.h"
 #include "proto/rules/target.h"
+#include "worker/gateway/routes.h"
 #include "worker/meter/meter.h"
 #include "worker/trace/entry.h"
 

@@ -145,7 +145,8 @@ static bool check_path(Patterns *patterns, Arena *arena, char *path, Error *err)
     Bytes text = {strlen(path), (uint8_t *)path};
     return screen_text(patterns, &form_escapes, arena, &text, err) &&
            (text.data == (uint8_t *)path ||
-            error_set(err, ERROR_FORBIDDEN, "a deny pattern matches the path, where it cannot be masked"));
+            error_set(err, ERROR_FORBIDDEN,
+                      "a deny pattern matches the path, where it cannot be masked"));
 }
 
 bool screen_request(Patterns *patterns, const Route *route, Arena *arena, CallRequest *request,

@@ -1,4 +1,5 @@
-/* Applies deny patterns to a request's path, query and body, as they are and behind their escapes. */
+/* Applies deny patterns to a request's path, query and body, as they are and behind their escapes.
+ */
 #pragma once
 
 #include "proto/rules/patterns.h"

@@ -1,4 +1,4 @@
-"""A stand-in for an issue tracker, on loopback. It prints its URL, and then each request it gets."""
+"""A stand-in for an issue tracker, on loopback. It prints its URL, and then each request."""
 
 import json
 from http.server import BaseHTTPRequestHandler, HTTPServer
