@@ -306,3 +306,34 @@ Test(approval, a_lost_attempt_that_did_something_destructive_is_not_run_again)
     g_autoptr(Puppet) next = puppet_start(&scene.theatre, 4);
     cr_assert_str_eq(puppet_next(next)->lease->job, harmless->lease->job);
 }
+
+Test(approval, it_is_kept_if_the_attempt_is_lost_while_its_call_waits_for_a_turn)
+{
+    g_auto(Scene) scene = scene_open(NULL);
+    Stack *stack = scene.theatre.stack;
+    caller_apply(
+        scene.theatre.admin,
+        "{'tenants': {'acme': {'routes': {'api': {'url': 'http://127.0.0.1:9', 'rate': '1/m'}}}}}");
+    caller_submit(scene.theatre.admin, "acme", "{'command': 'x', 'routes': ['api']}");
+    Held *job = puppet_next(scene.worker);
+    assert_json(open_call(&scene, job, "api", "GET", "/a", ""), "/verdict", "go");
+    const char *id = json_at(propose(&scene, job, "one", "X-Try: 0"), "/id");
+    assert_json(decide(scene.approver, OP_APPROVAL_ALLOW, id), "/state", "allowed");
+
+    Paddock__CallOpen open = PADDOCK__CALL_OPEN__INIT;
+    open.worker = &scene.worker->identity;
+    open.lease = job->lease->grant->lease;
+    open.call = ++scene.calls;
+    open.route = "api";
+    open.method = "DELETE";
+    open.path = "/a";
+    open.writes = true;
+    open.approval = (char *)id;
+    Channel *channel = scene.worker->caller->channel;
+    channel_forget(channel, channel_send(channel, OP_CALL_OPEN, NULL, &open.base, NULL));
+    puppet_beat(scene.worker);
+    cr_assert_str_eq(stack_sql(stack, "select state from paddock.approval"), "used");
+    scene.worker->heartbeat.leaving = true;
+    puppet_beat(scene.worker);
+    cr_assert_str_eq(stack_sql(stack, "select state from paddock.approval"), "allowed");
+}

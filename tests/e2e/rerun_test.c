@@ -200,3 +200,21 @@ Test(rerun, a_retry_takes_its_workspace_from_the_retry_of_the_job_that_failed)
     puppet_succeed(worker, job);
     cr_assert_str_eq(start_of(worker, puppet_next(worker)), "state 02");
 }
+
+Test(rerun, a_workspace_counts_among_the_parents_so_that_the_job_can_be_retried)
+{
+    g_auto(Theatre) theatre = theatre_open(NULL);
+    Caller *admin = theatre.admin;
+    caller_submit(admin, "acme", "{'command': 'x', 'key': 'parent'}");
+    caller_submit(admin, "acme", "{'command': 'x', 'key': 'setup'}");
+    g_autoptr(GString) job =
+        g_string_new("{'command': 'x', 'workspace': 'setup', 'after': ['parent'");
+    for (int i = 2; i < JOB_PARENTS; i++)
+        g_string_append(job, ", 'parent'");
+    assert_json(caller_try(admin, OP_SUBMIT, "acme", "{'jobs': [%s, 'parent']}]}", job->str),
+                "/code", "limit");
+
+    const char *id = caller_submit(admin, "acme", "%s]}", job->str);
+    caller_ok(admin, OP_CANCEL, NULL, "{'id': '%s'}", id);
+    assert_json(caller_ok(admin, OP_RETRY, NULL, "{'id': '%s'}", id), "/retry_of", id);
+}
